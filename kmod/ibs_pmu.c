@@ -5,9 +5,9 @@
 #include <linux/uaccess.h>
 #include <linux/vmalloc.h>
 
-#include "arch/x86/lib/ibs_decode.h"
-#include "arch/x86/lib/ibs_tag.h"
-#include "arch/x86/lib/ibs_timing.h"
+#include "arch/x86/lib/formats/ibs_decode.h"
+#include "kmod/lib/access/tag.h"
+#include "arch/x86/lib/formats/ibs_timing.h"
 #include "kmod/compat.h"
 #include "kmod/pmu.h"
 

@@ -2,7 +2,7 @@
 /* ext_lbr: samples with branch stacks. */
 #include <linux/random.h>
 
-#include "arch/x86/lib/lbr_balance.h"
+#include "kmod/lib/branch/balance.h"
 #include "kmod/pmu.h"
 
 struct lbr_event {

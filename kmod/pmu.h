@@ -16,7 +16,7 @@
 #include <linux/stringify.h>
 
 #include "arch/x86/window.h"
-#include "kmod/lib/latency.h"
+#include "kmod/lib/access/latency.h"
 #include "uapi/pmu_ext.h"
 
 #define EXT_SCRATCH_SIZE	(32 * 1024)

@@ -3,7 +3,7 @@
 #include <linux/sched.h>
 #include <linux/sched/clock.h>
 
-#include "arch/x86/lib/unwind.h"
+#include "arch/x86/lib/run/unwind.h"
 #include "kmod/core.h"
 
 static bool is_excluded(const struct perf_event_attr *attr, struct pt_regs *regs)

@@ -4,8 +4,8 @@
 #include <error.h>
 
 #include "user/command.h"
-#include "user/lib/perf_describe.h"
-#include "user/lib/progress.h"
+#include "user/lib/export/describe.h"
+#include "user/lib/util/progress.h"
 
 /* Above every type that has a name; the others are counted as type 0. */
 #define NR_COUNTED_TYPES	128

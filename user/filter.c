@@ -4,10 +4,10 @@
 #include <error.h>
 #include <strings.h>
 
-#include "arch/x86/lib/lbr.h"
+#include "kmod/lib/branch/stack.h"
 #include "user/command.h"
-#include "user/lib/event_parse.h"
-#include "user/lib/json_fields.h"
+#include "user/lib/event/parse.h"
+#include "user/lib/util/json_fields.h"
 
 enum { OPTION_JSON = 256 };
 

@@ -6,12 +6,12 @@
 
 #include "uapi/pmu_ext.h"
 #include "user/command.h"
-#include "user/lib/live_record.h"
-#include "user/lib/must.h"
-#include "user/lib/progress.h"
-#include "user/lib/pt_record.h"
-#include "user/lib/text.h"
-#include "user/lib/traced_record.h"
+#include "user/lib/record/live.h"
+#include "user/lib/util/must.h"
+#include "user/lib/util/progress.h"
+#include "user/lib/record/pt.h"
+#include "user/lib/util/text.h"
+#include "user/lib/ptrace/record.h"
 #include "user/record_options.h"
 
 #define EXIT_SIGNAL_BASE	128

@@ -2,9 +2,9 @@
 #include <argp.h>
 #include <unistd.h>
 
-#include "user/lib/array.h"
-#include "user/lib/read_line.h"
-#include "user/lib/text.h"
+#include "user/lib/util/array.h"
+#include "user/lib/util/read_line.h"
+#include "user/lib/util/text.h"
 #include "user/record_options.h"
 
 #define DEFAULT_STACK_SIZE	8192

@@ -3,7 +3,7 @@
 #ifndef PMU_USER_RECORD_OPTIONS_H
 #define PMU_USER_RECORD_OPTIONS_H
 
-#include "user/lib/record_plan.h"
+#include "user/lib/record/plan.h"
 
 struct record_request {
 	struct record_options options;

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # How user code is compiled, shared by pmu-user and the selftests. Needs ROOT.
 
-PORTABLE_SRCS := $(wildcard $(ROOT)/kmod/lib/*.c $(ROOT)/arch/x86/lib/*.c)
-USER_LIB_SRCS := $(wildcard $(ROOT)/user/lib/*.c)
+PORTABLE_SRCS := $(wildcard $(addprefix $(ROOT)/,kmod/lib/*.c kmod/lib/*/*.c arch/x86/lib/*/*.c))
+USER_LIB_SRCS := $(wildcard $(ROOT)/user/lib/*/*.c)
 COMMAND_SRCS  := $(sort $(wildcard $(ROOT)/user/*.c))
 
 USER_CPPFLAGS := -I$(ROOT) -D_GNU_SOURCE

@@ -5,11 +5,11 @@
 
 #include "kmod/lib/stop.h"
 #include "user/command.h"
-#include "user/lib/event_open.h"
-#include "user/lib/json_fields.h"
-#include "user/lib/module_state.h"
-#include "user/lib/read_line.h"
-#include "user/lib/sources.h"
+#include "user/lib/event/open.h"
+#include "user/lib/util/json_fields.h"
+#include "user/lib/event/module_state.h"
+#include "user/lib/util/read_line.h"
+#include "user/lib/event/sources.h"
 
 enum { OPTION_JSON = 256 };
 

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 
 #include "user/command.h"
-#include "user/lib/progress.h"
-#include "user/lib/text.h"
+#include "user/lib/util/progress.h"
+#include "user/lib/util/text.h"
 #include "user/trace_print.h"
 
 /* A summary in text names only so many problems, and counts the rest. */

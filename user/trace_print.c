@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-#include "user/lib/json_fields.h"
-#include "user/lib/must.h"
+#include "user/lib/util/json_fields.h"
+#include "user/lib/util/must.h"
 
 #define NS_PER_SECOND	1000000000ULL
 #define PLACE_SLOTS	16384

@@ -3,7 +3,7 @@
 #ifndef PMU_USER_TRACE_PRINT_H
 #define PMU_USER_TRACE_PRINT_H
 
-#include "user/lib/trace.h"
+#include "user/lib/trace/trace.h"
 
 #define TALLY_NAME_SIZE	32
 #define TALLY_MAX_NAMES	128

@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 
 #include "user/command.h"
-#include "user/lib/event_parse.h"
-#include "user/lib/judge_file.h"
-#include "user/lib/judge_print.h"
-#include "user/lib/text.h"
+#include "user/lib/event/parse.h"
+#include "user/lib/judge/file.h"
+#include "user/lib/judge/print.h"
+#include "user/lib/util/text.h"
 #include "user/validate_module.h"
 
 struct options {

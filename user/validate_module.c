@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "user/command.h"
-#include "user/lib/event_open.h"
-#include "user/lib/judge_print.h"
-#include "user/lib/known_cases.h"
+#include "user/lib/event/open.h"
+#include "user/lib/judge/print.h"
+#include "user/lib/selfcheck/cases.h"
 #include "user/validate_module.h"
 
 #define PERIOD		500009	/* nanoseconds, or events of the trigger */

@@ -7,8 +7,8 @@
 #include <asm/tsc.h>
 
 #include "arch/x86/lib/engine.h"
-#include "arch/x86/lib/lbr_balance.h"
-#include "arch/x86/lib/xsave.h"
+#include "kmod/lib/branch/balance.h"
+#include "arch/x86/lib/core/xsave.h"
 
 struct x86_window {
 	/* Page pointers are in the direct map, so __pa() gives physical addresses. */

@@ -14,9 +14,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "arch/x86/lib/ibs_decode.h"
-#include "arch/x86/lib/ibs_tag.h"
-#include "arch/x86/lib/ibs_timing.h"
+#include "arch/x86/lib/formats/ibs_decode.h"
+#include "kmod/lib/access/tag.h"
+#include "arch/x86/lib/formats/ibs_timing.h"
 #include "kmod/lib/mix.h"
 
 #define SAMPLES		4000

@@ -13,7 +13,7 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
-#include "arch/x86/lib/decode.h"
+#include "arch/x86/lib/decode/decode.h"
 #include "window/clock.h"
 
 #define BRANCHES	32

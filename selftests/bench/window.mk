@@ -9,8 +9,7 @@ MODULE_CFLAGS := -O2 -mgeneral-regs-only -mtune=generic -mno-red-zone -fconserve
 	-fno-allow-store-data-races -falign-jumps=1 -falign-loops=1 -falign-functions=16 \
 	-fpatchable-function-entry=16,16 -fPIC -fvisibility=hidden
 
-WINDOW_SRCS := $(wildcard $(ROOT)/arch/x86/lib/*.c $(ROOT)/kmod/lib/*.c) \
-	       $(ROOT)/selftests/bench/window/preload.c
+WINDOW_SRCS := $(PORTABLE_SRCS) $(ROOT)/selftests/bench/window/preload.c
 WINDOW_OBJS := $(call objects,module,$(WINDOW_SRCS))
 WINDOW_LIBS := $(BUILD)/bench/window.so $(BUILD)/bench/window-safe-ret.so
 

@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "arch/x86/lib/machine.h"
+#include "arch/x86/lib/core/machine.h"
 #include "selftests/unit/sandbox.h"
 
 #define BUDGET		16384

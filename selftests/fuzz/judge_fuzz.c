@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "selftests/fuzz/input_file.h"
-#include "user/lib/judge_file.h"
-#include "user/lib/judge_print.h"
+#include "user/lib/judge/file.h"
+#include "user/lib/judge/print.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "selftests/fuzz/input_file.h"
-#include "user/lib/perf_describe.h"
+#include "user/lib/export/describe.h"
 
 /* A few bytes of zstd can stand for millions. */
 #define MAX_RECORDS	300

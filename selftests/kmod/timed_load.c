@@ -7,8 +7,8 @@
 #include <linux/sched.h>
 #include <linux/uaccess.h>
 
-#include "arch/x86/lib/ibs_timing.c"
-#include "kmod/lib/latency.c"
+#include "arch/x86/lib/formats/ibs_timing.c"
+#include "kmod/lib/access/latency.c"
 
 /* Without its fixup, or without leave from SMAP, the load is an oops. */
 static bool leaves_smap_on(u64 addr)

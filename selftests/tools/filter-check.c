@@ -9,10 +9,10 @@
 #include <error.h>
 #include <stdio.h>
 
-#include "arch/x86/lib/lbr_filter.h"
-#include "user/lib/disasm.h"
-#include "user/lib/maps.h"
-#include "user/lib/perf_file.h"
+#include "kmod/lib/branch/filter.h"
+#include "user/lib/isa/disasm.h"
+#include "user/lib/symbols/maps.h"
+#include "user/lib/perfdata/file.h"
 
 static const u64 class_filters[] = {
 	PERF_SAMPLE_BRANCH_ANY, PERF_SAMPLE_BRANCH_ANY_CALL, PERF_SAMPLE_BRANCH_ANY_RETURN,

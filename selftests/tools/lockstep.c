@@ -20,12 +20,12 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
-#include "arch/x86/lib/vec_inspect.h"
+#include "arch/x86/lib/core/vec_inspect.h"
 #include "kmod/lib/mix.h"
 #include "user/command.h"
-#include "user/lib/event_parse.h"
-#include "user/lib/traced_host.h"
-#include "user/lib/tracer.h"
+#include "user/lib/event/parse.h"
+#include "user/lib/ptrace/host.h"
+#include "user/lib/ptrace/tracer.h"
 
 /* CF, PF, AF, ZF, SF, DF and OF. */
 #define COMPARED_FLAGS	0xcd5ULL

@@ -7,14 +7,14 @@
 #include <stdlib.h>
 #include <sys/uio.h>
 
-#include "arch/x86/lib/lbr.h"
+#include "kmod/lib/branch/stack.h"
 #include "kmod/lib/stop.h"
 #include "user/command.h"
-#include "user/lib/array.h"
-#include "user/lib/event_parse.h"
-#include "user/lib/text.h"
-#include "user/lib/traced_host.h"
-#include "user/lib/tracer.h"
+#include "user/lib/util/array.h"
+#include "user/lib/event/parse.h"
+#include "user/lib/util/text.h"
+#include "user/lib/ptrace/host.h"
+#include "user/lib/ptrace/tracer.h"
 
 /* One mnemonic that ends windows for one reason. */
 struct culprit {

@@ -3,7 +3,7 @@
  * What the real CPU cannot judge: why windows end, the store buffer, the decode
  * cache, the branch log and what the host is told.
  */
-#include "arch/x86/lib/machine.h"
+#include "arch/x86/lib/core/machine.h"
 #include "kselftest_harness.h"
 #include "sandbox.h"
 

@@ -2,8 +2,8 @@
 /* Events, and the hardware's sources, against a made-up sysfs. */
 #include <sys/stat.h>
 
-#include "user/lib/event_open.h"
-#include "user/lib/sources.h"
+#include "user/lib/event/open.h"
+#include "user/lib/event/sources.h"
 
 #include "kselftest_harness.h"
 

@@ -9,7 +9,7 @@
 
 #include <Zydis/Zydis.h>
 
-#include "arch/x86/lib/decode.h"
+#include "arch/x86/lib/decode/decode.h"
 
 struct gen_form {
 	u8 encoding;		/* enum x86_encoding */

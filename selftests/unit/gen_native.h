@@ -3,8 +3,8 @@
 #ifndef SELFTESTS_UNIT_GEN_NATIVE_H
 #define SELFTESTS_UNIT_GEN_NATIVE_H
 
-#include "arch/x86/lib/vec_inspect.h"
-#include "arch/x86/lib/xsave.h"
+#include "arch/x86/lib/core/vec_inspect.h"
+#include "arch/x86/lib/core/xsave.h"
 
 struct gen_state {
 	struct x86_regs regs;

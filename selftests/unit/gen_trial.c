@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "arch/x86/lib/vec_regs.h"
+#include "arch/x86/lib/vector/vec_regs.h"
 #include "gen_random.h"
 #include "gen_trial.h"
 

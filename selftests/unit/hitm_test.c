@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <pthread.h>
 
-#include "kmod/lib/hitm.h"
+#include "kmod/lib/access/hitm.h"
 #include "kselftest_harness.h"
 
 #define LINE	0x12345

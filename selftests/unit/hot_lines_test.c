@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "kmod/lib/hot_lines.h"
+#include "kmod/lib/access/hot_lines.h"
 #include "kmod/lib/mix.h"
 #include "kselftest_harness.h"
 

@@ -3,9 +3,9 @@
 #include <linux/perf_event.h>
 #include <stdlib.h>
 
-#include "arch/x86/lib/ibs_decode.h"
-#include "arch/x86/lib/ibs_tag.h"
-#include "arch/x86/lib/ibs_timing.h"
+#include "arch/x86/lib/formats/ibs_decode.h"
+#include "kmod/lib/access/tag.h"
+#include "arch/x86/lib/formats/ibs_timing.h"
 #include "kselftest_harness.h"
 
 #define PHYSICAL_OFFSET		0x5000

@@ -3,7 +3,7 @@
 #include <asm/perf_regs.h>
 
 #include "uapi/pmu_ext_ibs.h"
-#include "user/lib/judge.h"
+#include "user/lib/judge/judge.h"
 
 #include <kselftest_harness.h>
 

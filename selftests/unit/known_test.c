@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The known loop is what it claims to be, and a sample that is off in any field is caught. */
-#include "user/lib/known_cases.h"
-#include "user/lib/known_match.h"
+#include "user/lib/selfcheck/cases.h"
+#include "user/lib/selfcheck/match.h"
 
 #include <kselftest_harness.h>
 

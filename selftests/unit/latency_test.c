@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
-#include "arch/x86/lib/ibs_timing.h"
+#include "arch/x86/lib/formats/ibs_timing.h"
 #include "kmod/lib/mix.h"
 #include "kselftest_harness.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Windows over a known loop in this process, through the ring of every model. */
-#include "arch/x86/lib/lbr.h"
-#include "arch/x86/lib/unwind.h"
+#include "kmod/lib/branch/stack.h"
+#include "arch/x86/lib/run/unwind.h"
 #include "selftests/abi/circuit.h"
 
 #include <kselftest_harness.h>

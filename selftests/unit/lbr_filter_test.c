@@ -2,7 +2,7 @@
 /* Both filter stages and the record formats, against values written out from the manuals. */
 #include <linux/perf_event.h>
 
-#include "arch/x86/lib/lbr_record.h"
+#include "arch/x86/lib/formats/lbr_record.h"
 
 #include <kselftest_harness.h>
 

@@ -3,8 +3,8 @@
 #include <elf.h>
 #include <sys/auxv.h>
 
-#include "user/lib/maps.h"
-#include "user/lib/perf_compose.h"
+#include "user/lib/symbols/maps.h"
+#include "user/lib/perfdata/compose.h"
 
 #include <kselftest_harness.h>
 

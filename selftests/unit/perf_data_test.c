@@ -2,9 +2,9 @@
 /* The writer and the reader against each other, with every length checked by ASan. */
 #include <sys/stat.h>
 
-#include "user/lib/perf_compose.h"
-#include "user/lib/perf_file.h"
-#include "user/lib/perf_writer.h"
+#include "user/lib/perfdata/compose.h"
+#include "user/lib/perfdata/file.h"
+#include "user/lib/perfdata/writer.h"
 
 #include "kselftest_harness.h"
 

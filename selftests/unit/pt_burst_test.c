@@ -2,7 +2,7 @@
 /* Random walks through random programs are encoded, and libipt must find each again. */
 #include <intel-pt.h>
 
-#include "arch/x86/lib/pt_burst.h"
+#include "arch/x86/lib/formats/pt_burst.h"
 #include "kselftest_harness.h"
 
 #define TERM(name)	PMU_EXT_TERM_MASK(PMU_EXT_PT_##name)

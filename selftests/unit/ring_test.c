@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The rings, with the test in the kernel's part. */
-#include "user/lib/ring.h"
+#include "user/lib/event/ring.h"
 
 #include "kselftest_harness.h"
 

@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "user/lib/traced_host.h"
+#include "user/lib/ptrace/host.h"
 #include "kselftest_harness.h"
 
 #define PAGE	X86_PAGE_SIZE

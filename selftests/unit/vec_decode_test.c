@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The tables of vector instructions against Zydis, which needs no CPU that has them. */
-#include "arch/x86/lib/vec.h"
-#include "arch/x86/lib/vec_form.h"
+#include "arch/x86/lib/core/vec.h"
+#include "arch/x86/lib/vector/vec_form.h"
 #include "gen_form.h"
 #include "gen_random.h"
 #include "kselftest_harness.h"

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "arch/x86/lib/machine.h"
+#include "arch/x86/lib/core/machine.h"
 #include "gen_random.h"
 #include "kmod/lib/stop.h"
 #include "kselftest_harness.h"

@@ -15,7 +15,7 @@
 #include <stdlib.h>
 #include <ucontext.h>
 
-#include "arch/x86/lib/xsave.h"
+#include "arch/x86/lib/core/xsave.h"
 #include "clock.h"
 #include "kmod/lib/stop.h"
 

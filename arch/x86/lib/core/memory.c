@@ -1,0 +1,434 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Page look-ups, the store buffer, and every access that is not a plain integer's. */
+#include "arch/x86/lib/core/machine.h"
+
+#define ALL_RIGHTS	(X86_PAGE_READ | X86_PAGE_WRITE | X86_PAGE_EXEC)
+/* Five-level page tables give user space this much. */
+#define USER_ADDR_BITS	56
+
+/* An operand of at most one line's size lies in one line or in two. */
+struct part {
+	struct x86_mapping *mapping;	/* NULL if no byte is selected */
+	u64 addr;
+	u64 select;
+	unsigned int size;
+};
+
+void x86_memory_reset(struct x86_memory *memory)
+{
+	memory->stored_filter = 0;
+	memory->nr_lookups = 0;
+	memory->nr_mappings = 0;
+	memory->nr_stored_pages = 0;
+	memory->nr_lines = 0;
+	memory->has_unknown = false;
+	memset(memory->buckets, 0, sizeof(memory->buckets));
+	memory->mappings[0].tag = ALL_RIGHTS;
+}
+
+static u64 filter_bit(const u8 *bytes)
+{
+	return BIT_ULL((uintptr_t)bytes / X86_PAGE_SIZE % 64);
+}
+
+static bool has_copies(const struct x86_memory *memory, const struct x86_mapping *mapping)
+{
+	return mapping->copies != memory->copies[0];
+}
+
+static void update_tag(struct x86_engine *engine, struct x86_mapping *mapping)
+{
+	unsigned int slow = ALL_RIGHTS & ~mapping->rights;
+
+	if (engine->host->observe || engine->memory.has_unknown)
+		slow |= X86_PAGE_READ | X86_PAGE_WRITE;
+	if (has_copies(&engine->memory, mapping))
+		slow |= X86_PAGE_EXEC;
+	mapping->tag = (mapping->tag & X86_PAGE_MASK) | slow;
+}
+
+static u16 *copies_of(struct x86_memory *memory, const u8 *bytes)
+{
+	if (unlikely(memory->stored_filter & filter_bit(bytes))) {
+		for (unsigned int i = 1; i <= memory->nr_mappings; i++) {
+			if (memory->mappings[i].bytes == bytes)
+				return memory->mappings[i].copies;
+		}
+	}
+	return memory->copies[0];
+}
+
+/* Moves the page to the front of its bucket, where the fast paths look. */
+static struct x86_mapping *find_mapping(struct x86_memory *memory, u64 page)
+{
+	u8 *first = &memory->buckets[x86_bucket(page)];
+
+	for (u8 *link = first; *link; link = &memory->mappings[*link].next) {
+		u8 index = *link;
+		struct x86_mapping *mapping = &memory->mappings[index];
+
+		if ((mapping->tag & X86_PAGE_MASK) == page) {
+			*link = mapping->next;
+			mapping->next = *first;
+			*first = index;
+			return mapping;
+		}
+	}
+	return NULL;
+}
+
+static struct x86_mapping *add_mapping(struct x86_memory *memory, u64 page, const u8 *bytes)
+{
+	u8 *first = &memory->buckets[x86_bucket(page)];
+	u16 *copies = copies_of(memory, bytes);
+	unsigned int index = array_index_nospec(++memory->nr_mappings, 1 + X86_MAX_PAGES);
+
+	memory->mappings[index] = (struct x86_mapping){
+		.tag = page,
+		.bytes = bytes,
+		.copies = copies,
+		.next = *first,
+	};
+	*first = index;
+	return &memory->mappings[index];
+}
+
+enum pmu_ext_stop x86_map(struct x86_engine *engine, u64 addr, enum x86_page_right right,
+			  struct x86_mapping **mapping)
+{
+	struct x86_memory *memory = &engine->memory;
+	struct x86_mapping *found = find_mapping(memory, addr & X86_PAGE_MASK);
+	struct x86_page page = {};
+	enum pmu_ext_stop stop;
+
+	*mapping = found;
+	if (found && (found->rights & right))
+		return PMU_EXT_STOP_NONE;
+	if (addr >> USER_ADDR_BITS)
+		return PMU_EXT_STOP_FAULT;
+	if (memory->nr_lookups == X86_MAX_PAGES)
+		return PMU_EXT_STOP_PAGES_FULL;
+	memory->nr_lookups++;
+	stop = engine->host->map_page(engine->host, addr & X86_PAGE_MASK, right, &page);
+	if (stop)
+		return stop;
+
+	if (!found)
+		found = add_mapping(memory, addr & X86_PAGE_MASK, page.bytes);
+	else if (found->bytes != page.bytes)
+		return PMU_EXT_STOP_PAGE_ABSENT;	/* replaced since the last look-up */
+	found->rights |= page.rights | right;
+	update_tag(engine, found);
+	*mapping = found;
+	return PMU_EXT_STOP_NONE;
+}
+
+/* Gives the page, and each alias of it, a table of copies. */
+static bool begin_stores(struct x86_engine *engine, const u8 *bytes)
+{
+	struct x86_memory *memory = &engine->memory;
+	u16 *copies;
+
+	if (memory->nr_stored_pages == X86_MAX_STORED_PAGES)
+		return false;
+	memory->nr_stored_pages++;
+	copies = memory->copies[array_index_nospec(memory->nr_stored_pages,
+						   1 + X86_MAX_STORED_PAGES)];
+	memset(copies, 0, sizeof(memory->copies[0]));
+	memory->stored_filter |= filter_bit(bytes);
+	for (unsigned int i = 1; i <= memory->nr_mappings; i++) {
+		struct x86_mapping *mapping = &memory->mappings[i];
+
+		if (mapping->bytes != bytes)
+			continue;
+		mapping->copies = copies;
+		mapping->tag |= X86_PAGE_EXEC;
+		if (unlikely(mapping->executed))
+			x86_code_invalidate(&engine->code);
+	}
+	return true;
+}
+
+static __always_inline enum pmu_ext_stop copy_line(struct x86_engine *engine,
+						   struct x86_mapping *mapping, u64 addr)
+{
+	struct x86_memory *memory = &engine->memory;
+	unsigned int line = addr / X86_LINE_SIZE % X86_PAGE_LINES, copy;
+
+	if (mapping->copies[line])
+		return PMU_EXT_STOP_NONE;
+	if (memory->nr_lines == X86_MAX_STORED_LINES)
+		return PMU_EXT_STOP_STORES_FULL;
+	if (!has_copies(memory, mapping) && !begin_stores(engine, mapping->bytes))
+		return PMU_EXT_STOP_STORES_FULL;
+
+	memory->nr_lines++;
+	copy = array_index_nospec(memory->nr_lines, 1 + X86_MAX_STORED_LINES);
+	__builtin_memcpy(memory->lines[copy], mapping->bytes + (size_t)line * X86_LINE_SIZE,
+			 X86_LINE_SIZE);
+	memory->unknown[copy] = 0;
+	mapping->copies[line] = copy;
+	return PMU_EXT_STOP_NONE;
+}
+
+static void observe(struct x86_host *host, const struct part *parts, unsigned int kind)
+{
+	struct x86_access access = {
+		.width = parts[0].size + parts[1].size,
+		.load = kind & X86_ACCESS_LOAD,
+		.store = kind & X86_ACCESS_STORE,
+		.locked = kind & X86_ACCESS_LOCKED,
+	};
+	bool one_page = parts[0].mapping == parts[1].mapping;
+
+	for (unsigned int i = 0; i < (one_page ? 1 : 2); i++) {
+		if (!parts[i].mapping)
+			continue;
+		access.addr = parts[i].addr;
+		access.bytes = parts[i].mapping->bytes + access.addr % X86_PAGE_SIZE;
+		access.size = one_page ? access.width : parts[i].size;
+		host->observe(host, &access);
+		access.continued = true;
+	}
+}
+
+static void split(struct part *parts, u64 addr, unsigned int size, u64 select)
+{
+	unsigned int first = min_t(unsigned int, size, X86_LINE_SIZE - addr % X86_LINE_SIZE);
+
+	select &= x86_low_bits(size);
+	parts[0] = (struct part){ NULL, addr, select & x86_low_bits(first), first };
+	parts[1] = (struct part){ NULL, addr + first, select >> 1 >> (first - 1), size - first };
+}
+
+/* Does all that can fail, so that the access itself cannot. */
+static enum pmu_ext_stop prepare(struct x86_engine *engine, struct part *parts, unsigned int kind)
+{
+	enum x86_page_right right = kind & X86_ACCESS_STORE ? X86_PAGE_WRITE : X86_PAGE_READ;
+	enum pmu_ext_stop stop = PMU_EXT_STOP_NONE;
+
+	for (unsigned int i = 0; i < 2 && !stop; i++) {
+		if (parts[i].select)
+			stop = x86_map(engine, parts[i].addr, right, &parts[i].mapping);
+	}
+	if (!stop && engine->host->observe && !(kind & X86_ACCESS_QUIET))
+		observe(engine->host, parts, kind);
+	for (unsigned int i = 0; i < 2 && !stop; i++) {
+		if (parts[i].select && right == X86_PAGE_WRITE)
+			stop = copy_line(engine, parts[i].mapping, parts[i].addr);
+	}
+	return stop;
+}
+
+static __always_inline unsigned int copy_words(u8 *to, const u8 *from, unsigned int size)
+{
+	unsigned int i;
+
+	for (i = 0; i + 8 <= size; i += 8)
+		x86_put64(to + i, x86_get64(from + i));
+	return i;
+}
+
+static void copy_selected(u8 *to, const u8 *from, unsigned int size, u64 select)
+{
+	unsigned int i = select == x86_low_bits(size) ? copy_words(to, from, size) : 0;
+
+	for (; i < size; i++) {
+		if (select >> i & 1)
+			to[i] = from[i];
+	}
+}
+
+static u64 read_part(const struct x86_memory *memory, const struct part *part, u8 *buf)
+{
+	unsigned int offset = part->addr % X86_LINE_SIZE;
+
+	if (!part->select)
+		return 0;
+	copy_selected(buf, x86_line(memory, part->mapping, part->addr) + offset, part->size,
+		      part->select);
+	return memory->unknown[x86_line_copy(part->mapping, part->addr)] >> offset & part->select;
+}
+
+static void write_part(struct x86_memory *memory, const struct part *part, const u8 *buf,
+		       u64 unknown)
+{
+	unsigned int offset = part->addr % X86_LINE_SIZE, copy;
+
+	if (!part->select)
+		return;
+	copy = x86_line_copy(part->mapping, part->addr);
+	copy_selected(memory->lines[copy] + offset, buf, part->size, part->select);
+	memory->unknown[copy] &= ~(part->select << offset);
+	memory->unknown[copy] |= (unknown & part->select) << offset;
+}
+
+static enum pmu_ext_stop load_parts(struct x86_engine *engine, struct part *parts, u8 *buf,
+				    unsigned int kind, u64 *unknown)
+{
+	enum pmu_ext_stop stop = prepare(engine, parts, kind);
+
+	if (stop)
+		return stop;
+	*unknown = read_part(&engine->memory, &parts[0], buf);
+	*unknown |= read_part(&engine->memory, &parts[1], buf + parts[0].size) <<
+		    parts[0].size % 64;
+	return PMU_EXT_STOP_NONE;
+}
+
+static void begin_unknowns(struct x86_memory *memory)
+{
+	memory->has_unknown = true;
+	for (unsigned int i = 1; i <= memory->nr_mappings; i++)
+		memory->mappings[i].tag |= X86_PAGE_READ | X86_PAGE_WRITE;
+}
+
+static enum pmu_ext_stop store_parts(struct x86_engine *engine, struct part *parts,
+				     const u8 *buf, unsigned int kind, u64 unknown)
+{
+	enum pmu_ext_stop stop = prepare(engine, parts, kind | X86_ACCESS_STORE);
+
+	if (stop)
+		return stop;
+	if (unlikely(unknown & x86_low_bits(parts[0].size + parts[1].size)))
+		begin_unknowns(&engine->memory);
+	write_part(&engine->memory, &parts[0], buf, unknown);
+	write_part(&engine->memory, &parts[1], buf + parts[0].size, unknown >> parts[0].size % 64);
+	return PMU_EXT_STOP_NONE;
+}
+
+/* Whole words within one line of a page that needs nothing unusual. */
+static __always_inline bool is_plain(struct x86_memory *memory, u64 addr, unsigned int size,
+				     u64 select, enum x86_page_right right)
+{
+	return x86_page_is_fast(x86_guess_page(memory, addr), addr, right) && !(size % 8) &&
+	       addr % X86_LINE_SIZE + size <= X86_LINE_SIZE && !(~select & x86_low_bits(size));
+}
+
+enum pmu_ext_stop x86_load_bytes(struct x86_engine *engine, u64 addr, void *buf,
+				 unsigned int size, u64 select, u64 *unknown)
+{
+	struct part parts[2];
+
+	if (likely(is_plain(&engine->memory, addr, size, select, X86_PAGE_READ))) {
+		const struct x86_mapping *page = x86_guess_page(&engine->memory, addr);
+		u64 offset = array_index_nospec(addr % X86_LINE_SIZE, X86_LINE_SIZE + 1 - size);
+
+		copy_words(buf, x86_line(&engine->memory, page, addr) + offset, size);
+		*unknown = 0;
+		return PMU_EXT_STOP_NONE;
+	}
+	if (unlikely(~select & x86_low_bits(size)))
+		memset(buf, 0, size);
+	split(parts, addr, size, select);
+	return load_parts(engine, parts, buf, X86_ACCESS_LOAD, unknown);
+}
+
+enum pmu_ext_stop x86_store_bytes(struct x86_engine *engine, u64 addr, const void *buf,
+				  unsigned int size, u64 select, u64 unknown)
+{
+	struct x86_memory *memory = &engine->memory;
+	struct part parts[2];
+
+	if (likely(is_plain(memory, addr, size, select & ~unknown, X86_PAGE_WRITE))) {
+		struct x86_mapping *page = x86_guess_page(memory, addr);
+		enum pmu_ext_stop stop = copy_line(engine, page, addr);
+
+		if (!stop)
+			copy_words(memory->lines[x86_line_copy(page, addr)] + addr % X86_LINE_SIZE,
+				   buf, size);
+		return stop;
+	}
+	split(parts, addr, size, select);
+	return store_parts(engine, parts, buf, X86_ACCESS_STORE, unknown);
+}
+
+enum pmu_ext_stop x86_load_known(struct x86_engine *engine, u64 addr, void *buf,
+				 unsigned int size, unsigned int kind)
+{
+	enum pmu_ext_stop stop;
+	struct part parts[2];
+	u64 unknown;
+
+	split(parts, addr, size, U64_MAX);
+	stop = load_parts(engine, parts, buf, kind, &unknown);
+	if (stop)
+		return stop;
+	return unknown ? PMU_EXT_STOP_UNKNOWN_VALUE : PMU_EXT_STOP_NONE;
+}
+
+enum pmu_ext_stop x86_load(struct x86_engine *engine, u64 addr, unsigned int size,
+			   unsigned int kind, u64 *value)
+{
+	if (likely(kind == X86_ACCESS_LOAD)) {
+		struct x86_mapping *mapping;
+		enum pmu_ext_stop stop = x86_map(engine, addr, X86_PAGE_READ, &mapping);
+
+		if (stop)
+			return stop;
+		if (x86_try_load(&engine->memory, addr, size, value)) {
+			*value &= x86_size_mask(size);
+			return PMU_EXT_STOP_NONE;
+		}
+	}
+	*value = 0;
+	return x86_load_known(engine, addr, value, size, kind);
+}
+
+enum pmu_ext_stop x86_store(struct x86_engine *engine, u64 addr, unsigned int size,
+			    unsigned int kind, u64 value)
+{
+	struct part parts[2];
+
+	if (likely(!engine->host->observe)) {
+		struct x86_mapping *mapping;
+		enum pmu_ext_stop stop = x86_map(engine, addr, X86_PAGE_WRITE, &mapping);
+
+		if (!stop)
+			stop = copy_line(engine, mapping, addr);
+		if (stop || x86_try_store(&engine->memory, addr, size, value))
+			return stop;
+	}
+	split(parts, addr, size, U64_MAX);
+	return store_parts(engine, parts, (const u8 *)&value, kind, 0);
+}
+
+enum pmu_ext_stop x86_store_prepare(struct x86_engine *engine, u64 addr, u64 size)
+{
+	/* The store buffer fills, so this ends however large the range is. */
+	while (size) {
+		u64 step = min_t(u64, size, X86_LINE_SIZE - addr % X86_LINE_SIZE);
+		struct x86_mapping *mapping;
+		enum pmu_ext_stop stop = x86_map(engine, addr, X86_PAGE_WRITE, &mapping);
+
+		if (!stop)
+			stop = copy_line(engine, mapping, addr);
+		if (stop)
+			return stop;
+		addr += step;
+		size -= step;
+	}
+	return PMU_EXT_STOP_NONE;
+}
+
+bool x86_is_overwritten(const struct x86_memory *memory, const struct x86_mapping *mapping,
+			unsigned int offset, unsigned int size)
+{
+	if (likely(!has_copies(memory, mapping)))
+		return false;
+	for (unsigned int at = offset; at < offset + size; at++) {
+		unsigned int copy = x86_line_copy(mapping, at), byte = at % X86_LINE_SIZE;
+
+		if (copy && ((memory->unknown[copy] >> byte & 1) ||
+			     memory->lines[copy][byte] != mapping->bytes[at % X86_PAGE_SIZE]))
+			return true;
+	}
+	return false;
+}
+
+bool x86_engine_read(struct x86_engine *engine, u64 addr, void *buf, unsigned int size)
+{
+	if (!size || size > X86_LINE_SIZE)
+		return !size;
+	return !x86_load_known(engine, addr, buf, size, X86_ACCESS_LOAD | X86_ACCESS_QUIET);
+}

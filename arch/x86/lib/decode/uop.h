@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The form in which the main loop runs the instructions that make up most code.
+ *
+ * A window is too short to train the branch predictor, so there are few paths:
+ *
+ *	x = gpr[reg] + imm;
+ *	y = gpr[base] + (gpr[index] << scale) + disp;
+ *	if (LOAD)        y = the memory at y, and x and y change places if SWAP;
+ *	if (BRANCH)      go to y if the condition holds, pushing the next ip if STORE;
+ *	else if (ALU)    gpr[dst] = alu(x, y), and store that too if STORE;
+ *	else if (LOAD)   gpr[dst] = y;
+ *	else             store x at y;
+ */
+#ifndef PMU_EXT_X86_UOP_H
+#define PMU_EXT_X86_UOP_H
+
+#include "arch/x86/lib/decode/decode.h"
+
+enum x86_uop_kind {
+	X86_UOP_LOAD		= 0x01,
+	X86_UOP_STORE		= 0x02,
+	X86_UOP_ALU		= 0x04,
+	X86_UOP_BRANCH		= 0x08,
+	X86_UOP_SWAP		= 0x10,
+	X86_UOP_KEEP_FLAGS	= 0x20,
+	X86_UOP_MERGE		= 0x40,		/* dst keeps its bits above the result */
+	X86_UOP_CONDITIONAL	= 0x80,
+	/* These two are whole kinds, not flags. */
+	X86_UOP_GENERAL		= 0x40,		/* imm is the place of its struct x86_insn */
+	X86_UOP_END		= 0x00,		/* the code at ip is not translated yet */
+};
+
+/* The unions let a shape fill in several fields at once. */
+struct x86_uop {
+	union {
+		struct {
+			u8 dst;
+			u8 reg;
+			u8 base;
+			u8 kind;	/* enum x86_uop_kind */
+		};
+		u32 operands;
+	};
+	union {
+		struct {
+			u8 alu;		/* enum x86_alu; for a branch, enum x86_branch_class */
+			u8 unused_bits;	/* 64 less the width of the operation */
+			u8 mem_size;
+			s8 stack;	/* added to rsp with a load or a store */
+		};
+		u32 action;
+	};
+	union {
+		struct {
+			u8 index;
+			u8 scale;
+		};
+		u16 index_and_scale;
+	};
+	u8 cc;			/* the opcode, whose low bits are any condition code */
+	u8 len;
+	s32 disp;
+	s32 imm;
+	u64 ip;
+};
+
+/**
+ * x86_uop_translate() - Express an instruction as a uop.
+ * @insn: The instruction.
+ * @uop: Receives all but the ip.
+ *
+ * Context: Any.
+ * Return: False if it takes x86_execute().
+ */
+bool x86_uop_translate(const struct x86_insn *insn, struct x86_uop *uop);
+
+#endif /* PMU_EXT_X86_UOP_H */

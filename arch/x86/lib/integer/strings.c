@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * String operations. A repeated one runs whole or not at all, and each of its
+ * steps counts against the budget.
+ */
+#include "arch/x86/lib/integer/execute.h"
+
+/* No window can store more, which also keeps sizes from overflowing. */
+#define MAX_STORED_BYTES	((u64)X86_MAX_STORED_LINES * X86_LINE_SIZE)
+/* A chunk, which may start within an element. */
+#define BUFFER_SIZE		(X86_LINE_SIZE + 8)
+
+struct walk {
+	u64 source;	/* linear addresses */
+	u64 dest;
+	u64 count;
+	s64 step;
+	unsigned int size;
+};
+
+/* The lowest address of the elements that start at @first. */
+static u64 lowest(const struct walk *walk, u64 first)
+{
+	return walk->step < 0 ? first - (walk->count - 1) * walk->size : first;
+}
+
+static enum pmu_ext_stop map_source(struct x86_engine *engine, const struct walk *walk)
+{
+	u64 addr = lowest(walk, walk->source);
+	u64 pages = (addr % X86_PAGE_SIZE + walk->count * walk->size - 1) / X86_PAGE_SIZE + 1;
+	enum pmu_ext_stop stop = PMU_EXT_STOP_NONE;
+	struct x86_mapping *page;
+
+	for (; pages && !stop; pages--, addr += X86_PAGE_SIZE)
+		stop = x86_map(engine, addr, X86_PAGE_READ, &page);
+	return stop;
+}
+
+/*
+ * The most bytes that can move at once and still act as single elements. Pages may
+ * be aliases, so only offsets within a page can prove that two ranges lie apart.
+ */
+static unsigned int chunk_size(const struct walk *walk, bool copies)
+{
+	u64 distance = (walk->dest - walk->source) % X86_PAGE_SIZE;
+
+	if (walk->step < 0)
+		return walk->size;
+	if (!copies || !distance || distance >= X86_LINE_SIZE)
+		return X86_LINE_SIZE;
+	return max_t(unsigned int, distance & -(u64)walk->size, walk->size);
+}
+
+static void fill_with(u8 *buf, u64 value, unsigned int size)
+{
+	value = (value & x86_size_mask(size)) * (U64_MAX / x86_size_mask(size));
+	for (unsigned int i = 0; i < BUFFER_SIZE; i += 8)
+		x86_put64(buf + i, value);
+}
+
+/* Chunks have another width than elements, so the observer hears of the first element first. */
+static void announce(struct x86_engine *engine, const struct walk *walk, bool copies)
+{
+	u64 unused;
+
+	if (!engine->host->observe)
+		return;
+	/* Whatever stops these also stops the operation itself. */
+	if (copies)
+		x86_load(engine, walk->source, walk->size, X86_ACCESS_LOAD, &unused);
+	x86_load(engine, walk->dest, walk->size, X86_ACCESS_STORE, &unused);
+}
+
+static enum pmu_ext_stop store_elements(struct x86_engine *engine, const struct walk *walk,
+					bool copies)
+{
+	unsigned int chunk = chunk_size(walk, copies);
+	u64 total = walk->count * walk->size, unknown = 0;
+	enum pmu_ext_stop stop;
+	u8 buf[BUFFER_SIZE];
+
+	if (walk->count > MAX_STORED_BYTES / walk->size)
+		return PMU_EXT_STOP_STORES_FULL;
+	if (!x86_charge(engine, (total - 1) / chunk * (copies ? 4 : 2)))
+		return PMU_EXT_STOP_BUDGET;
+	if (walk->count > 1)
+		announce(engine, walk, copies);
+	stop = copies ? map_source(engine, walk) : PMU_EXT_STOP_NONE;
+	/* A single store prepares itself, and tells the observer before it touches the line. */
+	if (!stop && total > chunk)
+		stop = x86_store_prepare(engine, lowest(walk, walk->dest), total);
+
+	fill_with(buf, engine->gpr[X86_RAX], walk->size);
+	for (u64 done = 0, size; done < total && !stop; done += size) {
+		u64 offset = walk->step < 0 ? -done : done;
+		u8 *bytes = buf + (done & (walk->size - 1));
+
+		size = min_t(u64, chunk, total - done);
+		/* Whole lines are quicker. */
+		if (total > chunk && chunk == X86_LINE_SIZE)
+			size = min_t(u64, size, chunk - (walk->dest + offset) % X86_LINE_SIZE);
+		if (copies)
+			stop = x86_load_bytes(engine, walk->source + offset, bytes, size, U64_MAX,
+					      &unknown);
+		if (!stop)
+			stop = x86_store_bytes(engine, walk->dest + offset, bytes, size, U64_MAX,
+					       unknown);
+	}
+	return stop;
+}
+
+/* lods, cmps and scas. Leaves the number of elements that were read in the walk's count. */
+static enum pmu_ext_stop read_elements(struct x86_engine *engine, const struct x86_insn *insn,
+				       struct walk *walk)
+{
+	unsigned int size = walk->size;
+	u64 x = x86_gpr(engine, X86_RAX, size), y = 0, done = 0;
+	enum pmu_ext_stop stop = PMU_EXT_STOP_NONE;
+
+	do {
+		u64 offset = done * walk->step;
+
+		if (done && !x86_charge(engine, 1))
+			return PMU_EXT_STOP_BUDGET;
+		if (insn->op != X86_OP_SCAS)
+			stop = x86_load(engine, walk->source + offset, size, X86_ACCESS_LOAD, &x);
+		if (!stop && insn->op != X86_OP_LODS)
+			stop = x86_load(engine, walk->dest + offset, size, X86_ACCESS_LOAD, &y);
+		if (stop)
+			return stop;
+	} while (++done < walk->count &&
+		 (insn->op == X86_OP_LODS || (x == y) == (insn->pp == X86_PP_F3)));
+
+	walk->count = done;
+	if (insn->op == X86_OP_LODS)
+		x86_set_gpr(engine, X86_RAX, size, x);
+	else
+		x86_flags_defer(&engine->flags, X86_ALU_SUB, size, x, y, x - y);
+	return PMU_EXT_STOP_NONE;
+}
+
+enum pmu_ext_stop x86_run_string(struct x86_engine *engine, const struct x86_insn *insn)
+{
+	unsigned int addr_size = x86_address_size(insn);
+	bool repeated = insn->pp >= X86_PP_F3;
+	u64 *gpr = engine->gpr;
+	struct walk walk = {
+		.source = gpr[insn->segment] + x86_gpr(engine, X86_RSI, addr_size),
+		.dest = x86_gpr(engine, X86_RDI, addr_size),
+		.count = repeated ? gpr[X86_RCX] : 1,
+		.step = engine->other_flags & X86_DF ? -insn->size : insn->size,
+		.size = insn->size,
+	};
+	enum pmu_ext_stop stop;
+
+	/* CPUs differ in which upper halves they clear when that repeats zero times. */
+	if (repeated && addr_size == 4)
+		return PMU_EXT_STOP_UNSUPPORTED;
+	if (!walk.count)
+		return PMU_EXT_STOP_NONE;
+	if (insn->op <= X86_OP_STOS)
+		stop = store_elements(engine, &walk, insn->op == X86_OP_MOVS);
+	else
+		stop = read_elements(engine, insn, &walk);
+	if (stop)
+		return stop;
+
+	if (insn->op != X86_OP_STOS && insn->op != X86_OP_SCAS)
+		x86_set_gpr(engine, X86_RSI, addr_size, gpr[X86_RSI] + walk.count * walk.step);
+	if (insn->op != X86_OP_LODS)
+		x86_set_gpr(engine, X86_RDI, addr_size, gpr[X86_RDI] + walk.count * walk.step);
+	if (repeated)
+		gpr[X86_RCX] -= walk.count;
+	return PMU_EXT_STOP_NONE;
+}

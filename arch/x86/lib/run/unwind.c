@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "arch/x86/lib/run/unwind.h"
+
+unsigned int x86_unwind(struct x86_engine *engine, const struct x86_regs *regs, u64 *ips,
+			unsigned int max)
+{
+	struct {
+		u64 caller_frame;
+		u64 ip;
+	} frame = { regs->gpr[X86_RBP], regs->ip };
+	unsigned int count = 0;
+
+	while (count < max) {
+		ips[count++] = frame.ip;
+		if (!x86_engine_read(engine, frame.caller_frame, &frame, sizeof(frame)))
+			break;
+	}
+	return count;
+}

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Branch stacks of equal time instead of equal length.
+ *
+ * Ticks land where time is spent, so code that waits for memory gets more windows
+ * than its branches deserve. If every window covers the same time, such code gets
+ * as many but shorter ones, and each branch is counted about as often as it runs.
+ * The time is modelled, and decides only where a stack ends: every entry is true.
+ */
+#ifndef PMU_EXT_BRANCH_BALANCE_H
+#define PMU_EXT_BRANCH_BALANCE_H
+
+#include "kmod/lib/branch/stack.h"
+
+#define LBR_BALANCE_LINES	4096
+
+/* Carried from window to window. It needs no initial value. */
+struct lbr_balance {
+	struct x86_host proxy;		/* the caller's host, with our observer */
+	struct x86_host *host;
+	u64 salt;
+	u32 cold_lines;			/* in this window */
+	/* A line that recent windows touched is likely to be in the thread's cache. */
+	u16 recent[LBR_BALANCE_LINES];
+};
+
+/**
+ * lbr_balance_host() - Begin a window.
+ * @balance: The state.
+ * @host: Supplies the thread's memory. Its observer is not used.
+ * @salt: The same for all windows of an event. Where users share @balance it must
+ *	be secret, or one could probe for the addresses of another.
+ *
+ * Context: Any.
+ * Return: The host to give to x86_engine_start().
+ */
+struct x86_host *lbr_balance_host(struct lbr_balance *balance, struct x86_host *host, u64 salt);
+
+/**
+ * lbr_balance_capture() - As lbr_capture(), but end when the modelled time is spent.
+ * @balance: The state.
+ * @request: Its depth sets the time, and is the most entries. Its skip is ignored.
+ * @engine: Started with lbr_balance_host(). It is left at the window's end.
+ * @ring: Scratch space.
+ * @entries: Room for the request's depth; receives the branches, newest first.
+ * @nr: Receives their number.
+ *
+ * Context: Any in which the host's operations may run.
+ * Return: Why the window ended.
+ */
+enum pmu_ext_stop lbr_balance_capture(struct lbr_balance *balance,
+				      const struct lbr_request *request, struct x86_engine *engine,
+				      struct lbr_ring *ring, struct perf_branch_entry *entries,
+				      unsigned int *nr);
+
+/* All that one window needs, whoever its host is. */
+struct lbr_window {
+	struct x86_engine *engine;
+	struct x86_host *host;
+	const struct x86_regs *regs;
+	struct lbr_ring *ring;
+	struct lbr_balance *balance;
+	u64 salt;			/* see lbr_balance_host() */
+};
+
+/**
+ * lbr_run_window() - Start the engine and capture a stack, balanced if the request says so.
+ * @window: Its engine is left at the window's end.
+ * @request: An event with a branch stack.
+ * @entries: Room for the request's depth; receives the branches, newest first.
+ * @nr: Receives their number.
+ *
+ * Context: Any in which the host's operations may run.
+ * Return: Why the window ended.
+ */
+enum pmu_ext_stop lbr_run_window(const struct lbr_window *window,
+				 const struct lbr_request *request,
+				 struct perf_branch_entry *entries, unsigned int *nr);
+
+#endif /* PMU_EXT_BRANCH_BALANCE_H */

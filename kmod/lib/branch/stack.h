@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Turns a window of the engine into a branch stack. */
+#ifndef PMU_EXT_BRANCH_STACK_H
+#define PMU_EXT_BRANCH_STACK_H
+
+#include <linux/perf_event.h>
+
+#include "kmod/lib/branch/filter.h"
+
+#define LBR_MAX_FALSE_STARTS	16
+
+/* What an ext_lbr event asks for, with the defaults filled in. */
+struct lbr_request {
+	struct lbr_filter filter;
+	u32 logged;		/* BIT(enum x86_branch_class) that pass the select mask */
+	u32 depth;
+	u32 skip;
+	u32 budget;		/* for x86_engine_start() */
+	bool balance;		/* capture with lbr_balance_capture() */
+	bool save_type;
+	bool save_privilege;
+};
+
+/* Scratch space for one window at a time. */
+struct lbr_ring {
+	struct x86_branch slots[PMU_EXT_LBR_MAX_DEPTH];
+};
+
+/**
+ * lbr_request_init() - Check the terms and the filter of an ext_lbr event.
+ * @request: Receives them. Without a branch stack, only the terms are set.
+ * @attr: The event. Its branch filter names its privilege levels.
+ *
+ * The trigger term and any ceiling on the budget are the caller's to check.
+ *
+ * Context: Any.
+ * Return: 0; -ERANGE for a term out of range; -EINVAL for a request without
+ * meaning; -EOPNOTSUPP for one that the engine or the model cannot serve.
+ */
+int lbr_request_init(struct lbr_request *request, const struct perf_event_attr *attr);
+
+/**
+ * lbr_capture() - Run a window, and read the ring out through the software filter.
+ * @request: An event with a branch stack.
+ * @engine: A started engine. It is left at the window's end, for the sample's ip.
+ * @ring: Scratch space.
+ * @entries: Room for the request's depth; receives the branches, newest first.
+ * @nr: Receives their number.
+ *
+ * Context: Any in which the host's operations may run.
+ * Return: Why the window ended.
+ */
+enum pmu_ext_stop lbr_capture(const struct lbr_request *request, struct x86_engine *engine,
+			      struct lbr_ring *ring, struct perf_branch_entry *entries,
+			      unsigned int *nr);
+
+/**
+ * lbr_is_false_start() - Whether to leave a window's sample out of the recording.
+ * @count: How many the event has left out; 0 at first.
+ * @nr: The window's entries.
+ *
+ * llvm-profgen takes a sample without branches, just before the first with some, for
+ * a call chain, and then reads nothing. A starting program gives many such windows.
+ *
+ * Context: Any.
+ * Return: True for the first few empty stacks, if no other came before them.
+ */
+static inline bool lbr_is_false_start(u8 *count, unsigned int nr)
+{
+	if (nr || *count == LBR_MAX_FALSE_STARTS) {
+		*count = LBR_MAX_FALSE_STARTS;
+		return false;
+	}
+	++*count;
+	return true;
+}
+
+#endif /* PMU_EXT_BRANCH_STACK_H */

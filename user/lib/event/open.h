@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Opening an event, and saying why the kernel would not. */
+#ifndef PMU_USER_EVENT_OPEN_H
+#define PMU_USER_EVENT_OPEN_H
+
+#include <sys/types.h>
+
+#include "user/lib/event/parse.h"
+
+/**
+ * event_open() - perf_event_open(), close-on-exec and in no group.
+ * @attr: The event.
+ * @pid: The thread, 0 for this one, or -1 for all.
+ * @cpu: The CPU, or -1 for any.
+ *
+ * Context: May block.
+ * Return: The descriptor, or -1 with errno.
+ */
+int event_open(const struct perf_event_attr *attr, pid_t pid, int cpu);
+
+/**
+ * event_probe() - Find out whether an event can be opened on this thread.
+ * @attr: The event, disabled.
+ *
+ * Context: May block.
+ * Return: 0, or the errno.
+ */
+int event_probe(const struct perf_event_attr *attr);
+
+/**
+ * event_probe_cpu() - Find out whether an event can be opened on the whole of this CPU.
+ * @attr: The event, disabled.
+ *
+ * Context: May block.
+ * Return: 0, or the errno.
+ */
+int event_probe_cpu(const struct perf_event_attr *attr);
+
+/**
+ * event_syscall_exists() - Whether the kernel, and any sandbox, has perf_event_open().
+ *
+ * Context: Any.
+ * Return: True even if we may not use it.
+ */
+bool event_syscall_exists(void);
+
+/**
+ * event_explain() - Say why an event was refused, and what to do.
+ * @spec: The event, with the attr that was tried.
+ * @pid: As given to event_open().
+ * @err: The errno.
+ * @why: Receives the explanation.
+ *
+ * Context: May block.
+ */
+void event_explain(const struct event_spec *spec, pid_t pid, int err, struct failure *why);
+
+/**
+ * event_sysctl() - Read a number from /proc/sys/kernel.
+ * @name: Such as "perf_event_paranoid".
+ * @value: Receives it.
+ *
+ * Context: May block.
+ * Return: Whether it could be read.
+ */
+bool event_sysctl(const char *name, long *value);
+
+#endif /* PMU_USER_EVENT_OPEN_H */

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Puts a whole recording before the judge. */
+#ifndef PMU_USER_JUDGE_FILE_H
+#define PMU_USER_JUDGE_FILE_H
+
+#include "user/lib/judge/judge.h"
+#include "user/lib/perfdata/file.h"
+
+struct judged_file {
+	struct image_cache *images;
+	struct maps *maps;
+	struct judge *judge;
+};
+
+/**
+ * judge_file() - Judge every sample of a recording, with progress on a terminal.
+ * @judged: Receives the judge, also after a failure.
+ * @file: A reader opened with PERF_FILE_ORDERED.
+ * @symfs: As for image_cache_new().
+ * @why: Receives the cause of a failure.
+ *
+ * Context: May block.
+ * Return: 0, or -1 if the file is damaged, once all that was readable is judged.
+ */
+int judge_file(struct judged_file *judged, struct perf_file *file, const char *symfs,
+	       struct failure *why);
+
+/**
+ * judge_file_release() - Release the judge, its report and the executables.
+ * @judged: From judge_file().
+ *
+ * Context: May sleep.
+ */
+void judge_file_release(struct judged_file *judged);
+
+#endif /* PMU_USER_JUDGE_FILE_H */

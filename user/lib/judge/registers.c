@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Checks that a sample's registers and call chain describe the same moment as its ip. */
+#include <asm/perf_regs.h>
+
+#include "user/lib/judge/case.h"
+
+#define GENERAL_REGS_64		0xff0fffULL
+#define GENERAL_REGS_32		0xffffULL
+#define XMM_REGS		GENMASK_ULL(63, PERF_REG_X86_XMM0)
+#define FLAGS_ALWAYS_SET	BIT_ULL(1)
+/* Bits 3 and 5 are reserved too, but the kernel keeps notes of its own in them. */
+#define FLAGS_ALWAYS_CLEAR	(BIT_ULL(15) | GENMASK_ULL(63, 22))
+#define USER_RING		3
+
+/* Precise hardware events take the ip from one moment and the rest from a later one. */
+static bool may_skid(const struct judge *judge)
+{
+	return !judge->from_engine && (judge->event->attr->precise_ip || judge->event->ibs ||
+				       (judge->record->misc & PERF_RECORD_MISC_EXACT_IP));
+}
+
+static const char *layout_fault(const struct judge *judge, const struct perf_regs *regs)
+{
+	u64 allowed = judge->legacy ? GENERAL_REGS_32 : GENERAL_REGS_64;
+	u64 flags;
+
+	if (!judge->from_engine)
+		allowed |= XMM_REGS;
+	if (!regs->mask || (regs->mask & ~allowed))
+		return "the mask is not one that this event can sample";
+	if (regs->abi > PERF_SAMPLE_REGS_ABI_64)
+		return "the ABI is neither 32-bit nor 64-bit";
+	if (perf_regs_get(regs, PERF_REG_X86_FLAGS, &flags) &&
+	    (flags & (FLAGS_ALWAYS_SET | FLAGS_ALWAYS_CLEAR)) != FLAGS_ALWAYS_SET)
+		return "the reserved bits of the flags are wrong";
+	return NULL;
+}
+
+/* @of_user: these are the user-mode registers, even if the sample is in the kernel. */
+static const char *moment_fault(const struct judge *judge, const struct perf_regs *regs,
+				bool of_user)
+{
+	bool in_user = judge_cpumode(judge) == PERF_RECORD_MISC_USER;
+	u64 value;
+
+	if (!in_user && judge_cpumode(judge) != PERF_RECORD_MISC_KERNEL)
+		return NULL;
+	if (perf_regs_get(regs, PERF_REG_X86_CS, &value) &&
+	    ((value & USER_RING) == USER_RING) != (in_user || of_user))
+		return "cs is of another privilege level";
+	if ((in_user || !of_user) && (judge->sample->fields & PERF_SAMPLE_IP) &&
+	    perf_regs_get(regs, PERF_REG_X86_IP, &value) && value != judge->sample->ip)
+		return "the ip register is not the sample's ip";
+	return NULL;
+}
+
+static void check_registers(struct judge *judge, const struct perf_regs *regs, bool of_user)
+{
+	const char *layout, *moment;
+	struct judge_fault *fault;
+
+	if (!judge->x86) {
+		judge_unchecked(judge, CHECK_REGISTERS, REASON_NOT_X86);
+		return;
+	}
+	if (regs->abi == PERF_SAMPLE_REGS_ABI_NONE) {
+		judge_unchecked(judge, CHECK_REGISTERS, REASON_NOT_REPORTED);
+		return;
+	}
+	layout = layout_fault(judge, regs);
+	moment = moment_fault(judge, regs, of_user);
+	if (layout || (moment && !may_skid(judge))) {
+		fault = judge_wrong(judge, CHECK_REGISTERS, "%s registers, mask %#llx: %s",
+				    of_user ? "user" : "interrupt", regs->mask, layout ?: moment);
+		judge_show(judge, fault, "ip", judge->sample->ip);
+	} else if (moment) {
+		judge_unchecked(judge, CHECK_REGISTERS, REASON_SKID);
+	} else {
+		judge_right(judge, CHECK_REGISTERS);
+	}
+}
+
+static void check_call_chain(struct judge *judge)
+{
+	const struct perf_sample *sample = judge->sample;
+	bool in_user = judge_cpumode(judge) == PERF_RECORD_MISC_USER;
+	u64 context = in_user ? PERF_CONTEXT_USER : PERF_CONTEXT_KERNEL;
+	struct judge_fault *fault;
+
+	if (sample->nr_callchain < 2 || sample->callchain[0] != context) {
+		judge_unchecked(judge, CHECK_CALL_CHAIN, REASON_NOT_REPORTED);
+	} else if (sample->callchain[1] == sample->ip) {
+		judge_right(judge, CHECK_CALL_CHAIN);
+	} else if (!in_user) {
+		judge_unchecked(judge, CHECK_CALL_CHAIN, (enum judge_reason)IMAGE_KERNEL);
+	} else if (may_skid(judge)) {
+		judge_unchecked(judge, CHECK_CALL_CHAIN, REASON_SKID);
+	} else {
+		fault = judge_wrong(judge, CHECK_CALL_CHAIN, "the call chain starts off the ip");
+		judge_show(judge, fault, "ip", sample->ip);
+		judge_show(judge, fault, "chain", sample->callchain[1]);
+	}
+}
+
+void judge_registers(struct judge *judge)
+{
+	const struct perf_sample *sample = judge->sample;
+
+	if (sample->fields & PERF_SAMPLE_REGS_INTR)
+		check_registers(judge, &sample->intr_regs, false);
+	if (sample->fields & PERF_SAMPLE_REGS_USER)
+		check_registers(judge, &sample->user_regs, true);
+	if ((sample->fields & PERF_SAMPLE_CALLCHAIN) && (sample->fields & PERF_SAMPLE_IP))
+		check_call_chain(judge);
+}

@@ -1,0 +1,317 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <elf.h>
+#include <glob.h>
+#include <search.h>
+#include <sys/mman.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "uapi/pmu_ext.h"
+#include "user/lib/util/array.h"
+#include "user/lib/util/cursor.h"
+#include "user/lib/symbols/image.h"
+#include "user/lib/perfdata/features.h"
+#include "user/lib/event/pmu.h"
+#include "user/lib/util/read_line.h"
+
+#define NODES	"/sys/devices/system/node/node"
+
+static size_t kernel_build_id(u8 id[PERF_BUILD_ID_MAX])
+{
+	FILE *file = fopen("/sys/kernel/notes", "re");
+	u8 notes[4096];
+	struct cursor in = { .at = notes };
+
+	if (!file)
+		return 0;
+	in.left = fread(notes, 1, sizeof(notes), file);
+	fclose(file);
+	while (in.left) {
+		Elf64_Nhdr note = {};
+		const void *name, *desc;
+
+		cursor_copy(&in, &note, sizeof(note));
+		name = cursor_array(&in, howmany(note.n_namesz, 4), 4);
+		desc = cursor_array(&in, howmany(note.n_descsz, 4), 4);
+		if (name && desc && note.n_type == NT_GNU_BUILD_ID &&
+		    note.n_namesz == sizeof(ELF_NOTE_GNU) && note.n_descsz <= PERF_BUILD_ID_MAX &&
+		    !memcmp(name, ELF_NOTE_GNU, note.n_namesz)) {
+			memcpy(id, desc, note.n_descsz);
+			return note.n_descsz;
+		}
+	}
+	return 0;
+}
+
+/* A process in a container means its own file by that name. Once it has gone, ours must do. */
+static size_t file_build_id(const struct perf_mmap *map, u8 id[PERF_BUILD_ID_MAX])
+{
+	struct image_cache *cache = image_cache_new(NULL);
+	char path[PATH_MAX + 32];
+	size_t size;
+
+	snprintf(path, sizeof(path), "/proc/%u/root%s", map->pid, map->filename);
+	size = image_build_id(image_get(cache, path, NULL, 0), id) ?:
+	       image_build_id(image_get(cache, map->filename, NULL, 0), id);
+	image_cache_free(cache);
+	return size;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(a, b);
+}
+
+static const struct perf_event_header *add_build_id(struct perf_features *features,
+						    const char *name, u16 cpumode, const u8 *id,
+						    size_t id_size)
+{
+	struct perf_build_id_entry *entry;
+	size_t size = roundup(sizeof(*entry) + strlen(name) + 1, sizeof(u64));
+
+	entry = must(calloc(1, size));
+	entry->header = (struct perf_event_header){
+		PERF_RECORD_HEADER_BUILD_ID, cpumode | PERF_BUILD_ID_HAS_SIZE, size
+	};
+	entry->pid = -1;
+	entry->size = id_size;
+	memcpy(entry->id, id, id_size);
+	memcpy(entry + 1, name, strlen(name) + 1);
+	features->build_ids = array_grow(features->build_ids, features->nr_build_ids,
+					 sizeof(void *));
+	features->build_ids[features->nr_build_ids++] = entry;
+	return &entry->header;
+}
+
+/* The vdso gets none: perf would then look for it in its cache alone, where we put nothing. */
+const struct perf_event_header *perf_features_note_map(struct perf_features *features,
+						       const struct perf_event_header *header)
+{
+	u8 id[PERF_BUILD_ID_MAX];
+	struct perf_record record;
+	const char *name;
+	size_t size;
+	bool kernel;
+
+	if (perf_record_parse(NULL, header, &record) || !(record.mmap.prot & PROT_EXEC))
+		return NULL;
+	kernel = !strncmp(record.mmap.filename, PERF_KERNEL_NAME, strlen(PERF_KERNEL_NAME));
+	name = kernel ? PERF_KERNEL_NAME : record.mmap.filename;
+	if ((!kernel && *name != '/') || tfind(name, &features->files, compare_names))
+		return NULL;
+	must(tsearch(must(strdup(name)), &features->files, compare_names));
+	size = kernel ? kernel_build_id(id) : file_build_id(&record.mmap, id);
+	if (!size)
+		return NULL;
+	return add_build_id(features, name,
+			    kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER, id, size);
+}
+
+static void put_u32(FILE *out, u32 value)
+{
+	fwrite(&value, sizeof(value), 1, out);
+}
+
+static void put_u64(FILE *out, u64 value)
+{
+	fwrite(&value, sizeof(value), 1, out);
+}
+
+static void put_string(FILE *out, const char *string)
+{
+	size_t length = strlen(string), padding = sizeof(u64) - length % sizeof(u64);
+
+	put_u32(out, length + padding);
+	fputs(string, out);
+	fwrite(&(u64){ 0 }, 1, padding, out);
+}
+
+static void put_cpuid(FILE *out)
+{
+	char vendor[32], family[16], model[16], stepping[16], text[96];
+
+	snprintf(text, sizeof(text), "%s,%s,%s,%s",
+		 read_field("/proc/cpuinfo", "vendor_id", vendor, sizeof(vendor)),
+		 read_field("/proc/cpuinfo", "cpu family", family, sizeof(family)),
+		 read_field("/proc/cpuinfo", "model", model, sizeof(model)),
+		 read_field("/proc/cpuinfo", "stepping", stepping, sizeof(stepping)));
+	put_string(out, text);
+}
+
+static void put_cmdline(FILE *out, char *const *words)
+{
+	u32 count = 0;
+
+	while (words && words[count])
+		count++;
+	put_u32(out, count);
+	for (u32 i = 0; i < count; i++)
+		put_string(out, words[i]);
+}
+
+static void put_events(FILE *out, const struct perf_features *features)
+{
+	put_u32(out, features->nr_events);
+	put_u32(out, PERF_WRITTEN_ATTR_SIZE);
+	for (size_t i = 0; i < features->nr_events; i++) {
+		const struct written_event *event = &features->events[i];
+
+		fwrite(&event->attr, PERF_WRITTEN_ATTR_SIZE, 1, out);
+		put_u32(out, event->nr_ids);
+		put_string(out, event->name);
+		fwrite(event->ids, sizeof(u64), event->nr_ids, out);
+	}
+}
+
+static u64 node_memory(int node, const char *what)
+{
+	char path[64], key[32], value[32];
+
+	snprintf(path, sizeof(path), NODES "%d/meminfo", node);
+	snprintf(key, sizeof(key), "Node %d %s", node, what);
+	return strtoull(read_field(path, key, value, sizeof(value)), NULL, 10);
+}
+
+/* perf c2c refuses a file without this. */
+static bool put_nodes(FILE *out)
+{
+	glob_t nodes;
+
+	if (glob(NODES "[0-9]*", 0, NULL, &nodes))
+		return false;
+	put_u32(out, nodes.gl_pathc);
+	for (size_t i = 0; i < nodes.gl_pathc; i++) {
+		int node = (int)strtol(nodes.gl_pathv[i] + strlen(NODES), NULL, 10);
+		char cpus[4096];
+
+		put_u32(out, node);
+		put_u64(out, node_memory(node, "MemTotal"));
+		put_u64(out, node_memory(node, "MemFree"));
+		read_line(cpus, sizeof(cpus), NODES "%d/cpulist", node);
+		put_string(out, cpus);
+	}
+	globfree(&nodes);
+	return true;
+}
+
+static void count_pmu(const char *name, void *count)
+{
+	++*(u32 *)count;
+}
+
+static void put_pmu(const char *name, void *out)
+{
+	put_u32(out, pmu_type(name));
+	put_string(out, name);
+}
+
+static bool put_pmus(FILE *out)
+{
+	u32 count = 0;
+
+	pmu_list(NULL, NULL, count_pmu, &count);
+	put_u32(out, count);
+	pmu_list(NULL, NULL, put_pmu, out);
+	return count;
+}
+
+static bool put_machine_feature(FILE *out, unsigned int feature)
+{
+	struct utsname names;
+	char text[256];
+
+	uname(&names);
+	switch (feature) {
+	case PERF_FEATURE_HOSTNAME:
+		put_string(out, names.nodename);
+		return true;
+	case PERF_FEATURE_OS_RELEASE:
+		put_string(out, names.release);
+		return true;
+	case PERF_FEATURE_ARCH:
+		put_string(out, names.machine);
+		return true;
+	case PERF_FEATURE_NR_CPUS:
+		put_u32(out, sysconf(_SC_NPROCESSORS_CONF));
+		put_u32(out, sysconf(_SC_NPROCESSORS_ONLN));
+		return true;
+	case PERF_FEATURE_CPU_DESC:
+		put_string(out, read_field("/proc/cpuinfo", "model name", text, sizeof(text)));
+		return true;
+	case PERF_FEATURE_CPUID:
+		put_cpuid(out);
+		return true;
+	case PERF_FEATURE_NUMA_TOPOLOGY:
+		return put_nodes(out);
+	case PERF_FEATURE_PMU_MAPPINGS:
+		return put_pmus(out);
+	default:
+		return false;
+	}
+}
+
+static bool has_branch_stacks(const struct perf_features *features)
+{
+	for (size_t i = 0; i < features->nr_events; i++) {
+		if (features->events[i].attr.sample_type & PERF_SAMPLE_BRANCH_STACK)
+			return true;
+	}
+	return false;
+}
+
+static bool put_feature(FILE *out, const struct perf_features *features, unsigned int feature)
+{
+	switch (feature) {
+	case PERF_FEATURE_BUILD_ID:
+		for (size_t i = 0; i < features->nr_build_ids; i++)
+			fwrite(features->build_ids[i], features->build_ids[i]->header.size, 1, out);
+		return features->nr_build_ids;
+	case PERF_FEATURE_VERSION:
+		put_string(out, "pmu-user " PMU_EXT_VERSION);
+		return true;
+	case PERF_FEATURE_CMDLINE:
+		put_cmdline(out, features->cmdline);
+		return features->cmdline;
+	case PERF_FEATURE_EVENT_DESC:
+		put_events(out, features);
+		return true;
+	case PERF_FEATURE_BRANCH_STACK:
+		return has_branch_stacks(features);
+	case PERF_FEATURE_AUXTRACE:
+		if (!features->nr_auxtraces)
+			return false;
+		put_u64(out, features->nr_auxtraces);
+		fwrite(features->auxtraces, sizeof(struct perf_section), features->nr_auxtraces,
+		       out);
+		return true;
+	default:
+		return put_machine_feature(out, feature);
+	}
+}
+
+char *perf_features_make(const struct perf_features *features, unsigned int feature, size_t *size)
+{
+	char *bytes = NULL;
+	FILE *out = must(open_memstream(&bytes, size));
+	bool present = put_feature(out, features, feature);
+
+	must(fclose(out) ? NULL : bytes);
+	if (present)
+		return bytes;
+	free(bytes);
+	return NULL;
+}
+
+void perf_features_release(struct perf_features *features)
+{
+	for (size_t i = 0; i < features->nr_events; i++) {
+		free(features->events[i].name);
+		free(features->events[i].ids);
+	}
+	for (size_t i = 0; i < features->nr_build_ids; i++)
+		free(features->build_ids[i]);
+	tdestroy(features->files, free);
+	free(features->events);
+	free(features->build_ids);
+	free(features->auxtraces);
+}

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Inside the reader: copies of records, taken out by time and then by arrival. */
+#ifndef PMU_USER_PERFDATA_QUEUE_H
+#define PMU_USER_PERFDATA_QUEUE_H
+
+#include "user/lib/perfdata/record.h"
+
+struct queued_record {
+	u64 time;
+	u64 arrival;
+	u64 offset;
+	const struct perf_file_event *event;
+	u64 words[];
+};
+
+struct perf_queue {
+	struct queued_record **heap;
+	size_t count, capacity;
+	size_t bytes;
+	u64 arrivals;
+};
+
+/**
+ * perf_queue_push() - Keep a copy of a record.
+ * @queue: The queue.
+ * @record: The record, sorted by sample.time.
+ *
+ * Context: Any.
+ */
+void perf_queue_push(struct perf_queue *queue, const struct perf_record *record);
+
+/**
+ * perf_queue_pop() - Take the oldest record out.
+ * @queue: The queue.
+ * @until: The latest time that is wanted.
+ *
+ * Context: Any.
+ * Return: The record, to be freed by the caller, or NULL if none is that old.
+ */
+struct queued_record *perf_queue_pop(struct perf_queue *queue, u64 until);
+
+/**
+ * perf_queue_clear() - Free everything, and leave an empty queue.
+ * @queue: The queue.
+ *
+ * Context: Any.
+ */
+void perf_queue_clear(struct perf_queue *queue);
+
+#endif /* PMU_USER_PERFDATA_QUEUE_H */

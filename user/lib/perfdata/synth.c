@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "user/lib/perfdata/format.h"
+#include "user/lib/perfdata/synth.h"
+#include "user/lib/util/read_line.h"
+
+/* A visitor's result when the writer has failed, which a walk's own -1 cannot be taken for. */
+#define WRITER_FAILED	1
+
+struct synth {
+	struct perf_writer *writer;
+	const struct perf_event_attr *attr;
+	struct perf_sample id;
+};
+
+static void parse_map(char *line, struct perf_mmap *map)
+{
+	const char *rights;
+
+	map->start = strtoull(line, &line, 16);
+	map->len = strtoull(line + 1, &line, 16) - map->start;
+	rights = line + 1;
+	map->prot = (rights[0] == 'r' ? PROT_READ : 0) | (rights[1] == 'w' ? PROT_WRITE : 0) |
+		    (rights[2] == 'x' ? PROT_EXEC : 0);
+	map->flags = rights[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
+	map->pgoff = strtoull(rights + 4, &line, 16);
+	map->major = strtoul(line, &line, 16);
+	map->minor = strtoul(line + 1, &line, 16);
+	map->inode = strtoull(line, &line, 10);
+	line += strspn(line, " ");
+	line[strcspn(line, "\n")] = '\0';
+	map->filename = *line ? line : "//anon";
+}
+
+int proc_walk_maps(pid_t pid, proc_map_fn visit, void *context)
+{
+	char path[32], *line = NULL;
+	int result = 0;
+	FILE *maps;
+	size_t room;
+
+	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
+	maps = fopen(path, "re");
+	if (!maps)
+		return -1;
+	while (!result && getline(&line, &room, maps) > 0) {
+		struct perf_mmap map = { .pid = pid, .tid = pid };
+
+		parse_map(line, &map);
+		result = visit(&map, context);
+	}
+	free(line);
+	fclose(maps);
+	return result;
+}
+
+int proc_walk_tasks(pid_t pid, proc_id_fn visit, void *context)
+{
+	const struct dirent *entry;
+	char path[32] = "/proc";
+	int result = 0;
+	DIR *dir;
+
+	if (pid != -1)
+		snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	dir = opendir(path);
+	if (!dir)
+		return -1;
+	while (!result && (entry = readdir(dir))) {
+		if (isdigit(*entry->d_name))
+			result = visit((pid_t)strtol(entry->d_name, NULL, 10), context);
+	}
+	closedir(dir);
+	return result;
+}
+
+int perf_synth_comm(struct perf_writer *writer, const struct perf_event_attr *attr,
+		    const struct perf_sample *id, bool exec)
+{
+	char name[16];
+	struct perf_record record = {
+		.type = PERF_RECORD_COMM,
+		.sample = *id,
+		.comm = { .pid = id->pid, .tid = id->tid, .exec = exec, .name = name },
+	};
+
+	if (!read_line(name, sizeof(name), "/proc/%u/task/%u/comm", id->pid, id->tid))
+		return 0;
+	return perf_writer_compose(writer, attr, &record);
+}
+
+static int write_thread(pid_t tid, void *context)
+{
+	struct synth *synth = context;
+	struct perf_sample id = synth->id;
+
+	id.tid = tid;
+	return perf_synth_comm(synth->writer, synth->attr, &id, false) ? WRITER_FAILED : 0;
+}
+
+static int write_map(const struct perf_mmap *map, void *context)
+{
+	struct synth *synth = context;
+	struct perf_record record = {
+		.type = PERF_RECORD_MMAP2,
+		.misc = PERF_RECORD_MISC_USER,
+		.sample = synth->id,
+		.mmap = *map,
+	};
+
+	if (!(map->prot & PROT_EXEC)) {
+		if (!synth->attr->mmap_data || !(map->prot & PROT_READ))
+			return 0;
+		record.misc |= PERF_RECORD_MISC_MMAP_DATA;
+	}
+	return perf_writer_compose(synth->writer, synth->attr, &record) ? WRITER_FAILED : 0;
+}
+
+int perf_synth_process(struct perf_writer *writer, const struct perf_event_attr *attr,
+		       const struct perf_sample *id)
+{
+	struct synth synth = { writer, attr, *id };
+
+	synth.id.tid = id->pid;
+	if (proc_walk_tasks((pid_t)id->pid, write_thread, &synth) == WRITER_FAILED ||
+	    proc_walk_maps((pid_t)id->pid, write_map, &synth) == WRITER_FAILED)
+		return -1;
+	return 0;
+}
+
+/* 0 if it is hidden. _text comes early, whereas reading all of kallsyms takes long. */
+static u64 kernel_text_start(void)
+{
+	FILE *symbols = fopen("/proc/kallsyms", "re");
+	char line[256], *rest;
+	u64 start = 0;
+
+	if (!symbols)
+		return 0;
+	while (fgets(line, sizeof(line), symbols)) {
+		u64 address = strtoull(line, &rest, 16);
+
+		if (!strcmp(rest, " T _text\n")) {
+			start = address;
+			break;
+		}
+	}
+	fclose(symbols);
+	return start;
+}
+
+int perf_synth_kernel(struct perf_writer *writer, const struct perf_event_attr *attr,
+		      const struct perf_sample *id)
+{
+	u64 start = kernel_text_start();
+	struct perf_record record = {
+		.type = PERF_RECORD_MMAP,
+		.misc = PERF_RECORD_MISC_KERNEL,
+		.sample = *id,
+		.mmap = {
+			.pid = -1,
+			.start = start,
+			.len = U64_MAX - start,
+			.pgoff = start,
+			.filename = PERF_KERNEL_NAME "_text",
+		},
+	};
+
+	return start ? perf_writer_compose(writer, attr, &record) : 0;
+}

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Records for what existed before a recording began, made from /proc. */
+#ifndef PMU_USER_PERFDATA_SYNTH_H
+#define PMU_USER_PERFDATA_SYNTH_H
+
+#include <sys/types.h>
+
+#include "user/lib/perfdata/writer.h"
+
+/* A visitor returns 0 to go on; any other value ends the walk and is its result. */
+typedef int (*proc_map_fn)(const struct perf_mmap *map, void *context);
+typedef int (*proc_id_fn)(pid_t id, void *context);
+
+/**
+ * proc_walk_maps() - Walk /proc/PID/maps.
+ * @pid: The process.
+ * @visit: Gets each mapping as MMAP2 would give it: no file is "//anon".
+ * @context: Passed to @visit.
+ *
+ * Context: May block.
+ * Return: 0, the visitor's result, or -1 with errno if the list cannot be read.
+ */
+int proc_walk_maps(pid_t pid, proc_map_fn visit, void *context);
+
+/**
+ * proc_walk_tasks() - Walk the threads of a process, or all processes.
+ * @pid: The process, or -1 for the list of processes.
+ * @visit: Gets each id.
+ * @context: Passed to @visit.
+ *
+ * Context: May block.
+ * Return: 0, the visitor's result, or -1 with errno if the list cannot be read.
+ */
+int proc_walk_tasks(pid_t pid, proc_id_fn visit, void *context);
+
+/**
+ * perf_synth_comm() - Write a COMM record with a thread's present name.
+ * @writer: The writer.
+ * @attr: The event.
+ * @id: The thread (pid and tid), and the rest of the sample_id. Time 0 sorts first.
+ * @exec: The name comes from an exec, so earlier mappings are gone.
+ *
+ * Context: May block.
+ * Return: 0, also if the thread has gone, or -1 if the writer failed.
+ */
+int perf_synth_comm(struct perf_writer *writer, const struct perf_event_attr *attr,
+		    const struct perf_sample *id, bool exec);
+
+/**
+ * perf_synth_process() - Write a COMM for each thread, and an MMAP2 for each mapping.
+ * @writer: The writer.
+ * @attr: The event. Mappings that are not code are written only with mmap_data.
+ * @id: The process (pid), and the rest of the sample_id.
+ *
+ * Context: May block.
+ * Return: 0, also if the process has gone or is not ours, or -1 if the writer failed.
+ */
+int perf_synth_process(struct perf_writer *writer, const struct perf_event_attr *attr,
+		       const struct perf_sample *id);
+
+/**
+ * perf_synth_kernel() - Write the mapping of the kernel's text.
+ * @writer: The writer.
+ * @attr: The event.
+ * @id: The sample_id.
+ *
+ * Context: May block.
+ * Return: 0, also if kernel addresses are hidden from us, or -1 if the writer failed.
+ */
+int perf_synth_kernel(struct perf_writer *writer, const struct perf_event_attr *attr,
+		      const struct perf_sample *id);
+
+#endif /* PMU_USER_PERFDATA_SYNTH_H */

@@ -1,0 +1,401 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "user/lib/ptrace/tracer.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "user/lib/util/child.h"
+#include "user/lib/ptrace/threads.h"
+
+#define SYSCALL_STOP		(SIGTRAP | 0x80)
+#define NS_PER_S		1000000000ULL
+#define ROUND_NS		(NS_PER_S / 10)
+/* A thread in an uninterruptible sleep must not hold up the end for ever. */
+#define SETTLE_NS		NS_PER_S
+/* A thread on another CPU stops sooner than we could go to sleep and be woken. */
+#define SPIN_NS			50000
+/* With more threads than this, those that sleep are looked at less often. */
+#define POLLS_PER_PERIOD	16
+
+struct session {
+	struct tracer *tracer;
+	struct traced_threads threads;
+	struct child child;
+	sigset_t signals;
+	bool started;		/* a command has passed its first exec */
+	bool ending;
+	u64 next_round;
+	u64 spin_until;
+	struct failure *why;
+	int result;
+};
+
+static void interrupt(struct traced_thread *thread)
+{
+	ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+}
+
+static void stop_threads_awake(struct session *session, pid_t pid)
+{
+	for (size_t i = 0; i < session->threads.count; i++) {
+		struct traced_thread *thread = session->threads.list[i];
+
+		if (thread->pid == pid && traced_clock_is_awake(&thread->clock))
+			interrupt(thread);
+	}
+}
+
+/* Whether the thread, once resumed, would take a signal sent to its whole process. */
+static bool would_take_signal(const struct traced_thread *thread)
+{
+	siginfo_t queue[8];
+	struct __ptrace_peeksiginfo_args range = {
+		.flags = PTRACE_PEEKSIGINFO_SHARED,
+		.nr = ARRAY_SIZE(queue),
+	};
+	long count = ptrace(PTRACE_PEEKSIGINFO, thread->tid, &range, queue);
+	u64 blocked;
+
+	if (count <= 0 || ptrace(PTRACE_GETSIGMASK, thread->tid, sizeof(blocked), &blocked))
+		return false;
+	while (count--)
+		if (!(blocked & BIT_ULL(queue[count].si_signo - 1)))
+			return true;
+	return false;
+}
+
+static void resume(struct session *session, const struct traced_thread *thread, long signal)
+{
+	/*
+	 * Such a signal has woken another thread, which would be left with a bare
+	 * EINTR and no stop at which to repair it. So make that one stop.
+	 */
+	if (session->threads.count > 1 && would_take_signal(thread))
+		stop_threads_awake(session, thread->pid);
+	ptrace(thread->repair.state == REPAIR_NONE ? PTRACE_CONT : PTRACE_SYSCALL, thread->tid,
+	       NULL, signal);
+}
+
+static void repair(struct session *session, struct traced_thread *thread,
+		   const struct user_regs_struct *regs, int signal)
+{
+	u64 began = 0;
+
+	if ((s64)regs->orig_rax >= 0)
+		began = traced_clock_sleep_began(&thread->clock, traced_now());
+	traced_repair_stop(&thread->repair, thread->tid, regs, signal, began);
+	if (session->ending)
+		traced_repair_abandon(&thread->repair, thread->tid);
+}
+
+static void on_tick(struct session *session, struct traced_thread *thread,
+		    const struct user_regs_struct *regs)
+{
+	struct tracer *tracer = session->tracer;
+	u64 wait, ran = traced_clock_tick(&thread->clock, tracer->period, &wait);
+	/* As for cpu-clock:u, a tick in a system call gives no sample. */
+	bool sample = ran && (s64)regs->orig_rax < 0 && !session->ending;
+
+	tracer->current = thread;
+	if (!sample || tracer->tick(tracer, thread, regs, ran) == TICK_RESUME)
+		resume(session, thread, 0);
+	thread->clock.look_at = traced_now() + wait;
+	if (sample && tracer->after_tick)
+		tracer->after_tick(tracer, thread);
+}
+
+/* An interrupt, a signal about to be delivered, or a new thread's first stop. */
+static void on_signal_stop(struct session *session, struct traced_thread *thread, int signal,
+			   bool tick)
+{
+	struct user_regs_struct regs;
+
+	if (ptrace(PTRACE_GETREGS, thread->tid, NULL, &regs))
+		return;
+	repair(session, thread, &regs, signal);
+	if (tick)
+		on_tick(session, thread, &regs);
+	else
+		resume(session, thread, signal);
+}
+
+static void on_birth(struct session *session, struct traced_thread *parent)
+{
+	unsigned long tid;
+
+	if (!ptrace(PTRACE_GETEVENTMSG, parent->tid, NULL, &tid) &&
+	    !traced_threads_find(&session->threads, (pid_t)tid))
+		traced_threads_adopt(&session->threads, (pid_t)tid, parent);
+}
+
+static void on_stop(struct session *session, struct traced_thread *thread, int status)
+{
+	int event = status >> 16, signal = WSTOPSIG(status);
+	bool interrupted = thread->interrupted;
+
+	thread->interrupted = false;
+	session->spin_until = 0;
+	if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
+		/* Job control: it stays stopped until SIGCONT, as it would untraced. */
+		if (session->ending)
+			traced_repair_abandon(&thread->repair, thread->tid);
+		ptrace(PTRACE_LISTEN, thread->tid, NULL, NULL);
+	} else if (event == PTRACE_EVENT_STOP) {
+		on_signal_stop(session, thread, 0, interrupted);
+	} else if (event == PTRACE_EVENT_EXEC) {
+		session->started = true;
+		traced_threads_exec(&session->threads, thread);
+		resume(session, thread, 0);
+	} else if (event) {
+		on_birth(session, thread);
+		resume(session, thread, 0);
+	} else if (signal == SYSCALL_STOP) {
+		traced_repair_syscall(&thread->repair, thread->tid, traced_now());
+		resume(session, thread, 0);
+	} else {
+		on_signal_stop(session, thread, signal, false);
+	}
+}
+
+static void on_report(struct session *session, pid_t tid, int status)
+{
+	struct traced_thread *thread = traced_threads_find(&session->threads, tid);
+
+	if (WIFSTOPPED(status)) {
+		thread = thread ?: traced_threads_adopt(&session->threads, tid, NULL);
+		if (thread)
+			on_stop(session, thread, status);
+		else
+			ptrace(PTRACE_DETACH, tid, NULL, NULL);
+		return;
+	}
+	if (tid == session->child.pid) {
+		session->tracer->wait_status = status;
+		session->child.pid = 0;
+	}
+	if (thread) {
+		traced_threads_announce(&session->threads, thread, TRACED_EXIT);
+		traced_threads_remove(&session->threads, thread);
+	}
+}
+
+/*
+ * A parent gets its SIGCHLD when we reap the child. Any of its threads that is
+ * still on its way out of a stop could take it, so send those back to resume().
+ */
+static void prepare_parent(struct session *session, pid_t pid)
+{
+	const struct traced_thread *child = traced_threads_find(&session->threads, pid);
+
+	if (child && child->pid == pid)
+		stop_threads_awake(session, child->parent_pid);
+}
+
+/* Bounded, lest threads that keep stopping starve the clocks. True if more may wait. */
+static bool take_reports(struct session *session)
+{
+	for (size_t left = session->threads.count + 1; left; left--) {
+		siginfo_t next = { 0 };
+		int status;
+
+		if (waitid(P_ALL, 0, &next, WEXITED | WNOWAIT | WNOHANG | __WALL) || !next.si_pid)
+			return false;
+		if (next.si_code != CLD_TRAPPED)
+			prepare_parent(session, next.si_pid);
+		if (waitpid(next.si_pid, &status, WNOHANG | __WALL) > 0)
+			on_report(session, next.si_pid, status);
+	}
+	return true;
+}
+
+/* Returns when to look at the thread again. */
+static u64 look_at(struct session *session, struct traced_thread *thread, u64 now)
+{
+	u64 interval = session->tracer->period * howmany(session->threads.count, POLLS_PER_PERIOD);
+	struct traced_clock *clock = &thread->clock;
+	bool repairing = thread->repair.state != REPAIR_NONE;
+	u64 when = repairing ? thread->repair.deadline : clock->look_at;
+
+	if (thread->interrupted || !session->started || !when ||
+	    (repairing && thread->repair.state != REPAIR_IN_CALL))
+		return U64_MAX;
+	if (when > now)
+		return when;
+	if (repairing || traced_clock_poll(clock, now, interval)) {
+		interrupt(thread);
+		thread->interrupted = true;
+		if (clock->cpu != (u32)sched_getcpu())
+			session->spin_until = traced_now() + SPIN_NS;
+	}
+	if (clock->renamed)
+		traced_threads_announce(&session->threads, thread, TRACED_RENAME);
+	clock->renamed = false;
+	return thread->interrupted ? U64_MAX : clock->look_at;
+}
+
+/* Returns when there is next something to do. */
+static u64 run_clocks(struct session *session)
+{
+	u64 now = traced_now(), next;
+
+	if (now >= session->next_round) {
+		if (session->tracer->round)
+			session->tracer->round(session->tracer);
+		session->next_round = now + ROUND_NS;
+	}
+	next = session->next_round;
+	for (size_t i = 0; i < session->threads.count; i++) {
+		u64 when = look_at(session, session->threads.list[i], now);
+
+		next = MIN(next, when);
+	}
+	return next;
+}
+
+static void sleep_until(struct session *session, u64 when)
+{
+	u64 now = traced_now(), span = when > now ? when - now : 0;
+	struct timespec timeout = { (time_t)(span / NS_PER_S), (long)(span % NS_PER_S) };
+	siginfo_t info;
+	int signal = sigtimedwait(&session->signals, &info, &timeout);
+
+	if (signal <= 0 || signal == SIGCHLD)
+		return;
+	if (!session->tracer->argv)
+		session->tracer->quit = true;
+	/* What the terminal sends has reached the command too. */
+	else if (session->child.pid && (info.si_code != SI_KERNEL || signal == SIGHUP))
+		kill(session->child.pid, signal);
+}
+
+/* Whether any thread would come to harm if the tracer went away now. */
+static bool hurry_unsettled(struct session *session)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < session->threads.count; i++) {
+		struct traced_thread *thread = session->threads.list[i];
+
+		if (thread->repair.transfer)
+			interrupt(thread);
+		any |= thread->interrupted || thread->repair.transfer ||
+		       thread->repair.state == REPAIR_BROKEN;
+	}
+	return any;
+}
+
+static void follow(struct session *session)
+{
+	bool more = false;
+	u64 limit;
+
+	while (session->threads.nr_roots && !session->tracer->quit &&
+	       (!session->tracer->argv || session->child.pid)) {
+		u64 next = run_clocks(session);
+
+		if (traced_now() >= session->spin_until)
+			sleep_until(session, more ? 0 : next);
+		more = take_reports(session);
+	}
+	session->ending = true;
+	limit = traced_now() + SETTLE_NS;
+	while (hurry_unsettled(session) && traced_now() < limit) {
+		sleep_until(session, traced_now() + session->tracer->period / 2);
+		take_reports(session);
+	}
+}
+
+static int seize_all(struct session *session)
+{
+	const struct tracer *tracer = session->tracer;
+
+	if (!tracer->nr_pids)
+		return traced_threads_seize(&session->threads, session->child.pid, session->why);
+	session->started = true;
+	for (size_t i = 0; i < tracer->nr_pids; i++)
+		if (traced_threads_seize(&session->threads, tracer->pids[i], session->why))
+			return -1;
+	return 0;
+}
+
+/* A thread of its own, because its end detaches the tracees without waking them. */
+static void *trace(void *context)
+{
+	struct session *session = context;
+
+	prctl(PR_SET_TIMERSLACK, 1);
+	session->result = seize_all(session);
+	if (!session->result) {
+		if (session->tracer->argv)
+			child_release(&session->child);
+		follow(session);
+	}
+	while (session->threads.count)
+		traced_threads_remove(&session->threads, session->threads.list[0]);
+	free(session->threads.list);
+	return NULL;
+}
+
+/* Each thread takes two descriptors. The command was forked with the old limit. */
+static void raise_file_limit(void)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files))
+		return;
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
+}
+
+static void run_session(struct session *session)
+{
+	static const int taken[] = { SIGCHLD, SIGINT, SIGTERM, SIGHUP };
+	sigset_t old_mask;
+	pthread_t thread;
+
+	sigemptyset(&session->signals);
+	for (size_t i = 0; i < ARRAY_SIZE(taken); i++) {
+		struct sigaction action;
+
+		/* As under nohup. */
+		sigaction(taken[i], NULL, &action);
+		if (taken[i] != SIGHUP || action.sa_handler != SIG_IGN)
+			sigaddset(&session->signals, taken[i]);
+	}
+	signal(SIGCHLD, SIG_DFL);
+	sigprocmask(SIG_BLOCK, &session->signals, &old_mask);
+	raise_file_limit();
+	errno = pthread_create(&thread, NULL, trace, session);
+	if (errno)
+		session->result = fail(session->why, "cannot start the tracer: %m");
+	else
+		pthread_join(thread, NULL);
+	sigprocmask(SIG_SETMASK, &old_mask, NULL);
+}
+
+int tracer_run(struct tracer *tracer, struct failure *why)
+{
+	struct session session = { .tracer = tracer, .threads.tracer = tracer, .why = why };
+
+	tracer->wait_status = 0;
+	if (tracer->argv && child_prepare(&session.child, tracer->argv, why))
+		return -1;
+	run_session(&session);
+	if (tracer->argv && child_finish(&session.child, why))
+		session.result = -1;
+	if (session.child.pid) {
+		/* One that only timed the recording is ended, with a status of our making. */
+		bool timer = !session.result && tracer->nr_pids;
+
+		if (timer)
+			kill(session.child.pid, SIGTERM);
+		waitpid(session.child.pid, timer ? NULL : &tracer->wait_status, 0);
+	}
+	return session.result;
+}

@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "user/lib/util/array.h"
+#include "user/lib/event/open.h"
+#include "user/lib/record/event_set.h"
+#include "user/lib/perfdata/synth.h"
+#include "user/lib/util/read_line.h"
+
+/* Without root, both rings of a CPU fit the default of kernel.perf_event_mlock_kb. */
+#define DATA_PAGES		128
+#define DATA_PAGES_BESIDE_AUX	32
+#define AUX_PAGES		64
+#define AUX_PAGES_FOR_ROOT	1024
+
+#define MAX_CPUS		8192
+#define CPU_LIST_SIZE		4096
+
+struct cpu_list {
+	bool has[MAX_CPUS];
+};
+
+struct opener {
+	struct event_set *set;
+	const struct record_plan *plan;
+	const struct record_options *options;
+	struct failure *why;
+	pid_t *tids;
+	size_t nr_tids;
+};
+
+/* Parses a list such as "0-3,8". */
+static bool parse_cpus(const char *text, struct cpu_list *cpus)
+{
+	char *end;
+
+	memset(cpus, 0, sizeof(*cpus));
+	do {
+		unsigned long first = strtoul(text, &end, 10), last = first;
+
+		if (*end == '-')
+			last = strtoul(end + 1, &end, 10);
+		if (!isdigit(*text) || first > last || last >= MAX_CPUS)
+			return false;
+		memset(cpus->has + first, true, last - first + 1);
+		text = end + 1;
+	} while (*end == ',');
+	return !*end;
+}
+
+static int list_cpu_rings(struct opener *opener)
+{
+	struct event_set *set = opener->set;
+	struct cpu_list online, wanted;
+	char text[CPU_LIST_SIZE];
+
+	read_line(text, sizeof(text), "/sys/devices/system/cpu/online");
+	if (!parse_cpus(text, &online))
+		return fail(opener->why, "cannot list the CPUs: is /sys mounted?");
+	if (!parse_cpus(opener->options->cpus ?: text, &wanted))
+		return fail(opener->why, "'%s' is not a list of CPUs such as 0-3,8",
+			    opener->options->cpus);
+	for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
+		if (!wanted.has[cpu])
+			continue;
+		if (!online.has[cpu])
+			return fail(opener->why,
+				    "CPU %d is not one of those online: %s", cpu, text);
+		set->rings = array_grow(set->rings, set->nr_rings, sizeof(*set->rings));
+		set->rings[set->nr_rings++] = (struct event_ring){ .tid = -1, .cpu = cpu };
+	}
+	return 0;
+}
+
+static int list_rings(struct opener *opener)
+{
+	struct event_set *set = opener->set;
+
+	if (!opener->options->per_thread)
+		return list_cpu_rings(opener);
+	set->rings = must(calloc(opener->nr_tids + 1, sizeof(*set->rings)));
+	for (size_t i = 0; i < opener->nr_tids; i++)
+		set->rings[i] = (struct event_ring){ .tid = opener->tids[i], .cpu = -1 };
+	set->nr_rings = opener->nr_tids;
+	return 0;
+}
+
+static int add_thread(pid_t tid, void *context)
+{
+	struct opener *opener = context;
+
+	opener->tids = array_grow(opener->tids, opener->nr_tids, sizeof(tid));
+	opener->tids[opener->nr_tids++] = tid;
+	return 0;
+}
+
+/* The list is whole before any event is open, or a new thread could get an event twice. */
+static int list_threads(struct opener *opener, pid_t command)
+{
+	const struct record_options *options = opener->options;
+
+	if (!options->nr_pids)
+		return add_thread(options->all_cpus ? -1 : command, opener);
+	for (size_t i = 0; i < options->nr_pids; i++) {
+		if (proc_walk_tasks(options->pids[i], add_thread, opener))
+			return fail(opener->why, "there is no process %d", options->pids[i]);
+	}
+	return 0;
+}
+
+static int attach_ring(struct opener *opener, struct ring *ring, int fd)
+{
+	const struct record_options *options = opener->options;
+	bool aux = opener->plan->has_pt, root = !geteuid();
+
+	if (ring->page && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
+		return fail(opener->why, "these events cannot share a ring: %m");
+	if (ring->page)
+		return 0;
+	if (ring_map(ring, fd, options->pages ?: aux && !root ? DATA_PAGES_BESIDE_AUX : DATA_PAGES,
+		     opener->why))
+		return -1;
+	if (!aux)
+		return 0;
+	return ring_map_aux(ring, options->aux_pages ?: root ? AUX_PAGES_FOR_ROOT : AUX_PAGES,
+			    options->snapshot, opener->why);
+}
+
+static int open_one(struct opener *opener, size_t event, struct event_ring *ring, pid_t tid)
+{
+	const struct event_spec *spec = &opener->plan->events[event].spec;
+	int fd = event_open(&spec->attr, tid, ring->cpu);
+	struct event_set *set = opener->set;
+	struct open_event *opened;
+
+	/* The thread has ended since it was listed. */
+	if (fd < 0 && errno == ESRCH)
+		return 0;
+	if (fd < 0) {
+		event_explain(spec, tid, errno, opener->why);
+		return -1;
+	}
+	set->opened = array_grow(set->opened, set->nr_opened, sizeof(*opened));
+	opened = &set->opened[set->nr_opened++];
+	*opened = (struct open_event){ .fd = fd, .event = event, .ring = ring };
+	ioctl(fd, PERF_EVENT_IOC_ID, &opened->id);
+	return attach_ring(opener, &ring->ring, fd);
+}
+
+static int open_on_ring(struct opener *opener, size_t event, struct event_ring *ring)
+{
+	if (ring->cpu < 0)
+		return open_one(opener, event, ring, ring->tid);
+	for (size_t i = 0; i < opener->nr_tids; i++) {
+		if (open_one(opener, event, ring, opener->tids[i]))
+			return -1;
+	}
+	return 0;
+}
+
+static int open_everywhere(struct opener *opener, size_t event)
+{
+	const char *pmu = opener->plan->events[event].spec.pmu;
+	char text[CPU_LIST_SIZE];
+	struct cpu_list cpus;
+	bool limited = pmu_read(pmu, "cpus", text, sizeof(text)) && parse_cpus(text, &cpus);
+
+	for (size_t i = 0; i < opener->set->nr_rings; i++) {
+		struct event_ring *ring = &opener->set->rings[i];
+
+		if ((!limited || ring->cpu < 0 || cpus.has[ring->cpu]) &&
+		    open_on_ring(opener, event, ring))
+			return -1;
+	}
+	return 0;
+}
+
+static void raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+int event_set_open(struct event_set *set, const struct record_plan *plan,
+		   const struct record_options *options, pid_t command, struct failure *why)
+{
+	struct opener opener = { .set = set, .plan = plan, .options = options, .why = why };
+	int err = list_threads(&opener, command) ?: list_rings(&opener);
+
+	raise_file_limit();
+	for (size_t i = 0; i < plan->nr_events && !err; i++)
+		err = open_everywhere(&opener, i);
+	free(opener.tids);
+	if (!err && !set->nr_opened)
+		return fail(why, "the process has already ended");
+	return err;
+}
+
+void event_set_close(struct event_set *set)
+{
+	for (size_t i = 0; i < set->nr_rings; i++)
+		ring_unmap(&set->rings[i].ring);
+	for (size_t i = 0; i < set->nr_opened; i++)
+		close(set->opened[i].fd);
+	free(set->rings);
+	free(set->opened);
+}

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The open events of a recording, and their rings: one for each CPU, or for each thread. */
+#ifndef PMU_USER_RECORD_EVENT_SET_H
+#define PMU_USER_RECORD_EVENT_SET_H
+
+#include "user/lib/record/plan.h"
+#include "user/lib/event/ring.h"
+
+struct event_ring {
+	struct ring ring;
+	pid_t tid;		/* -1 for a CPU's ring */
+	int cpu;		/* -1 for a thread's ring */
+	bool has_traced;
+};
+
+struct open_event {
+	int fd;
+	u64 id;
+	size_t event;		/* its index in the plan */
+	struct event_ring *ring;
+};
+
+struct event_set {
+	struct open_event *opened;
+	size_t nr_opened;
+	struct event_ring *rings;	/* one that no event could use is not mapped */
+	size_t nr_rings;
+};
+
+/**
+ * event_set_open() - Open every event on every thread and CPU, and map the rings.
+ * @set: Zeroed; needs event_set_close() even after a failure.
+ * @plan: The events.
+ * @options: The processes or CPUs, and the sizes of the rings.
+ * @command: The process to record if @options names neither.
+ * @why: Receives the cause of a failure.
+ *
+ * Context: May block. Raises the limit of open files.
+ * Return: 0 or -1.
+ */
+int event_set_open(struct event_set *set, const struct record_plan *plan,
+		   const struct record_options *options, pid_t command, struct failure *why);
+
+/**
+ * event_set_close() - Unmap and close everything.
+ * @set: The set.
+ *
+ * Context: May block.
+ */
+void event_set_close(struct event_set *set);
+
+#endif /* PMU_USER_RECORD_EVENT_SET_H */

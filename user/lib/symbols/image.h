@@ -1,0 +1,188 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The files that a recording names: their bytes, symbols and build ids.
+ * Running out of memory ends the program with a message.
+ */
+#ifndef PMU_USER_SYMBOLS_IMAGE_H
+#define PMU_USER_SYMBOLS_IMAGE_H
+
+#include "kmod/lib/portable.h"
+
+#define IMAGE_BUILD_ID_MAX	20
+
+/* Why there are no bytes for an address. */
+enum image_status {
+	IMAGE_OK,
+	IMAGE_UNMAPPED,		/* no record maps the address */
+	IMAGE_KERNEL,		/* the kernel patches its text, so no file holds it */
+	IMAGE_ANONYMOUS,	/* no file backs it: JIT code, heap, stack */
+	IMAGE_MISSING,
+	IMAGE_UNREADABLE,	/* no permission, empty, or not a regular file */
+	IMAGE_MISMATCH,		/* the file has another build id than was recorded */
+	IMAGE_FOREIGN_VDSO,	/* the vdso of another kernel than the running one */
+	IMAGE_PAST_END,		/* the mapping is longer than the file */
+	IMAGE_NR_STATUSES
+};
+
+/* A file as one recording saw it. It lives as long as its cache. */
+struct image;
+struct image_cache;
+
+struct image_symbol {
+	const char *name;	/* from the file: escape it before printing */
+	u64 offset;		/* from the symbol's start */
+};
+
+/**
+ * image_cache_new() - Make an empty cache.
+ * @symfs: Directory that stands for the recording machine's root, or NULL.
+ *
+ * A file is sought under its recorded name, then by its base name in @symfs,
+ * then by its build id in perf's cache, ~/.debug.
+ *
+ * Context: May sleep.
+ * Return: The cache.
+ */
+struct image_cache *image_cache_new(const char *symfs);
+
+/**
+ * image_cache_free() - Close every image.
+ * @cache: The cache, or NULL.
+ *
+ * Context: May sleep.
+ */
+void image_cache_free(struct image_cache *cache);
+
+/**
+ * image_cache_set_release() - Say which kernel made the recording.
+ * @cache: The cache.
+ * @release: As from uname -r, or NULL if not known.
+ *
+ * A vdso with no recorded build id is taken to be this process's own only on
+ * the same release. Until this is called, the recording is taken to be local.
+ *
+ * Context: May sleep.
+ */
+void image_cache_set_release(struct image_cache *cache, const char *release);
+
+/**
+ * image_cache_expect() - Note an entry of the recording's build-id table.
+ * @cache: The cache.
+ * @name: The file's recorded name.
+ * @id: Its build id, which may be padded with zeros.
+ * @size: Of @id.
+ *
+ * Context: May sleep.
+ */
+void image_cache_expect(struct image_cache *cache, const char *name, const u8 *id, size_t size);
+
+/**
+ * image_get() - Find or add an image. The file is opened on first use.
+ * @cache: The cache.
+ * @name: The recorded name: a path, "[vdso]", "//anon" and so on.
+ * @id: The build id that the mapping carries.
+ * @size: Of @id; 0 if it carries none.
+ *
+ * Context: May sleep.
+ * Return: The image, whether or not the file exists.
+ */
+struct image *image_get(struct image_cache *cache, const char *name, const u8 *id, size_t size);
+
+/**
+ * image_name() - The recorded name.
+ * @image: The image.
+ *
+ * Context: Any.
+ * Return: Text from the recording: escape it before printing.
+ */
+const char *image_name(const struct image *image);
+
+/**
+ * image_status() - Open the file if need be. Never waits on a FIFO or a device.
+ * @image: The image.
+ *
+ * Context: May sleep.
+ * Return: IMAGE_OK, or why it has no bytes.
+ */
+enum image_status image_status(struct image *image);
+
+/**
+ * image_path() - Where the file was found.
+ * @image: The image.
+ *
+ * Context: May sleep.
+ * Return: The path; NULL if there is no file, as for the running kernel's vdso.
+ */
+const char *image_path(struct image *image);
+
+/**
+ * image_bytes() - The file's bytes from an offset to its end.
+ * @image: The image; an ELF file of any machine, or raw code.
+ * @offset: In the file.
+ * @size: Receives how many bytes may be read.
+ *
+ * Context: May sleep.
+ * Return: The bytes, valid as long as the cache; NULL if there are none.
+ */
+const u8 *image_bytes(struct image *image, u64 offset, size_t *size);
+
+/**
+ * image_machine() - What the code runs on.
+ * @image: The image.
+ *
+ * Context: May sleep.
+ * Return: An EM_* value; EM_NONE for raw code and for an absent file.
+ */
+unsigned int image_machine(struct image *image);
+
+/**
+ * image_build_id() - The build id in the file.
+ * @image: The image.
+ * @id: Receives it, cut to IMAGE_BUILD_ID_MAX bytes as perf cuts it.
+ *
+ * Context: May sleep.
+ * Return: Its size; 0 if there is none.
+ */
+size_t image_build_id(struct image *image, u8 id[IMAGE_BUILD_ID_MAX]);
+
+/**
+ * image_verified() - Whether a build id proves this to be the recorded file.
+ * @image: The image.
+ *
+ * Context: May sleep.
+ * Return: False if the recording has no build id for it, or it is absent.
+ */
+bool image_verified(struct image *image);
+
+/**
+ * image_symbol() - The symbol that covers a file offset.
+ * @image: The image.
+ * @offset: In the file.
+ * @symbol: Receives it.
+ *
+ * A stripped file's symbols are sought by its build id in /usr/lib/debug.
+ *
+ * Context: May sleep.
+ * Return: False if there is none.
+ */
+bool image_symbol(struct image *image, u64 offset, struct image_symbol *symbol);
+
+/**
+ * image_status_name() - The stable name of a status, for JSON.
+ * @status: The status.
+ *
+ * Context: Any.
+ * Return: A lower-case identifier.
+ */
+const char *image_status_name(enum image_status status);
+
+/**
+ * image_status_text() - A status in words.
+ * @status: The status.
+ *
+ * Context: Any.
+ * Return: A phrase such as "the file is missing".
+ */
+const char *image_status_text(enum image_status status);
+
+#endif /* PMU_USER_SYMBOLS_IMAGE_H */

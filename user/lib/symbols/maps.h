@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The address spaces and thread names of a recording, as they stand after the
+ * records applied so far. Running out of memory ends the program with a message.
+ */
+#ifndef PMU_USER_SYMBOLS_MAPS_H
+#define PMU_USER_SYMBOLS_MAPS_H
+
+#include <linux/perf_event.h>
+
+#include "user/lib/symbols/image.h"
+
+/* The process that owns the kernel's mappings, as in perf's records. */
+#define MAPS_KERNEL_PID		U32_MAX
+
+struct mapping {
+	u64 start;
+	u64 end;		/* exclusive */
+	u64 offset;		/* of start, in the file */
+	struct image *image;
+	unsigned int prot;	/* PROT_*; an MMAP record tells only of PROT_EXEC */
+	bool kernel;
+};
+
+/* What maps_code() finds at an address. */
+struct code {
+	const u8 *bytes;	/* valid as long as the image cache; NULL if absent */
+	size_t size;		/* to the end of the mapping or of the file */
+	struct image *image;	/* NULL if nothing is mapped */
+	u64 offset;		/* in the file, for image_symbol() */
+};
+
+struct maps;
+
+/**
+ * maps_new() - Start with no process.
+ * @images: Supplies the files, and must outlive the result.
+ *
+ * Context: May sleep.
+ * Return: The empty set.
+ */
+struct maps *maps_new(struct image_cache *images);
+
+/**
+ * maps_free() - Forget every process.
+ * @maps: The set, or NULL.
+ *
+ * Context: May sleep.
+ */
+void maps_free(struct maps *maps);
+
+/**
+ * maps_apply() - Follow an MMAP, MMAP2, COMM, FORK or EXIT record; ignore others.
+ * @maps: The set.
+ * @record: A whole record. Give them in order of time.
+ *
+ * A new mapping replaces what it overlaps, a fork copies the address space, and
+ * an exec empties it. A process is forgotten when its last thread exits, so
+ * withhold EXIT records to look addresses up afterwards.
+ *
+ * Context: May sleep.
+ * Return: False if the record is too short for its type, or its name has no end.
+ */
+bool maps_apply(struct maps *maps, const struct perf_event_header *record);
+
+/**
+ * maps_add() - Map a range, in place of whatever it overlaps.
+ * @maps: The set.
+ * @pid: The process.
+ * @mapping: Is copied.
+ *
+ * Context: May sleep.
+ */
+void maps_add(struct maps *maps, u32 pid, const struct mapping *mapping);
+
+/**
+ * maps_read_proc() - Replace a process's mappings with those in /proc/PID/maps.
+ * @maps: The set.
+ * @pid: A live process.
+ *
+ * Context: May sleep.
+ * Return: 0, or a negative errno.
+ */
+int maps_read_proc(struct maps *maps, u32 pid);
+
+/**
+ * maps_list() - A process's mappings, sorted and disjoint.
+ * @maps: The set.
+ * @pid: The process.
+ * @count: Receives their number.
+ *
+ * Context: Any.
+ * Return: An array that is valid until the set changes.
+ */
+const struct mapping *maps_list(struct maps *maps, u32 pid, size_t *count);
+
+/**
+ * maps_generation() - A number that changes whenever any mapping does.
+ * @maps: The set.
+ *
+ * Context: Any.
+ * Return: The number, for callers that cache what they looked up.
+ */
+u64 maps_generation(const struct maps *maps);
+
+/**
+ * maps_find() - The mapping at an address, in the process or else in the kernel.
+ * @maps: The set.
+ * @pid: The process.
+ * @addr: The address.
+ *
+ * Context: Any.
+ * Return: The mapping, valid until the set changes; NULL if there is none.
+ */
+const struct mapping *maps_find(struct maps *maps, u32 pid, u64 addr);
+
+/**
+ * maps_code() - The bytes at an address.
+ * @maps: The set.
+ * @pid: The process.
+ * @addr: The address.
+ * @code: Receives as much as is known.
+ *
+ * Context: May sleep.
+ * Return: IMAGE_OK, or why there are no bytes.
+ */
+enum image_status maps_code(struct maps *maps, u32 pid, u64 addr, struct code *code);
+
+/**
+ * maps_comm() - A thread's name.
+ * @maps: The set.
+ * @tid: The thread.
+ *
+ * Context: Any.
+ * Return: Text from the recording, valid until the set changes; NULL if unknown.
+ */
+const char *maps_comm(struct maps *maps, u32 tid);
+
+/**
+ * maps_pid() - The process of a thread.
+ * @maps: The set.
+ * @tid: The thread.
+ *
+ * Context: Any.
+ * Return: Its id; @tid itself if no record names the thread.
+ */
+u32 maps_pid(struct maps *maps, u32 tid);
+
+#endif /* PMU_USER_SYMBOLS_MAPS_H */
