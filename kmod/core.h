@@ -18,7 +18,6 @@ extern struct ext_driver *const ext_drivers[];
  * ext_driver_register() - Load a driver and register its names.
  * @driver: The driver. A drop-in name that is taken or unwanted is left out.
  *
- * Context: Module load.
  * Return: 0 or an errno, with nothing left behind.
  */
 int ext_driver_register(struct ext_driver *driver);
@@ -26,8 +25,6 @@ int ext_driver_register(struct ext_driver *driver);
 /**
  * ext_driver_unregister() - Undo ext_driver_register().
  * @driver: A driver with no event.
- *
- * Context: Module unload.
  */
 void ext_driver_unregister(struct ext_driver *driver);
 
@@ -45,8 +42,6 @@ bool ext_core_pmu_exists(const struct ext_pmu *known);
 /**
  * ext_event_set_ops() - Fill in the operations through which perf drives an event.
  * @pmu: Not yet registered.
- *
- * Context: Any.
  */
 void ext_event_set_ops(struct pmu *pmu);
 
@@ -64,8 +59,6 @@ void ext_event_allow(void);
 
 /**
  * ext_pace_init() - Prepare every CPU's timer.
- *
- * Context: Module load.
  */
 void ext_pace_init(void);
 
@@ -155,15 +148,12 @@ void ext_workspace_put(void);
 /**
  * ext_workspace_bytes() - How much memory each online CPU holds now.
  *
- * Context: Any.
  * Return: Bytes.
  */
 size_t ext_workspace_bytes(void);
 
 /**
  * ext_workspace_exit() - Wait until the memory is freed.
- *
- * Context: Module unload.
  */
 void ext_workspace_exit(void);
 
@@ -172,15 +162,12 @@ void ext_workspace_exit(void);
 /**
  * ext_trigger_init() - Follow CPU hotplug on behalf of all triggers.
  *
- * Context: Module load.
  * Return: 0 or an errno.
  */
 int ext_trigger_init(void);
 
 /**
  * ext_trigger_exit() - Wait until every counter is released.
- *
- * Context: Module unload.
  */
 void ext_trigger_exit(void);
 
@@ -223,8 +210,6 @@ int ext_netlink_init(void);
 
 /**
  * ext_netlink_exit() - Undo ext_netlink_init().
- *
- * Context: Module unload.
  */
 void ext_netlink_exit(void);
 

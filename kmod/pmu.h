@@ -130,7 +130,6 @@ extern struct ext_driver ext_lbr_driver, ext_ibs_driver, ext_pt_driver;
  * @term: What the event asked for; 0 for the default.
  * @fallback: The driver's default, which is lowered to the ceiling if need be.
  *
- * Context: Any.
  * Return: The budget, or -ERANGE.
  */
 int ext_budget(u64 term, u32 fallback);
@@ -209,7 +208,6 @@ struct ext_format_attr {
  * @attr: Part of a struct ext_format_attr.
  * @page: Receives the text.
  *
- * Context: Process.
  * Return: Its length.
  */
 ssize_t ext_format_show(struct device *dev, struct device_attribute *attr, char *page);

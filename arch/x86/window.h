@@ -25,15 +25,12 @@ struct x86_window {
 
 /**
  * x86_window_probe() - Learn what every window needs to know of this CPU.
- *
- * Context: Module load.
  */
 void x86_window_probe(void);
 
 /**
  * x86_window_size() - Bytes that a window needs, its engine included.
  *
- * Context: Any.
  * Return: A constant.
  */
 size_t x86_window_size(void);
@@ -41,8 +38,6 @@ size_t x86_window_size(void);
 /**
  * x86_window_init() - Prepare one CPU's window.
  * @window: x86_window_size() bytes of zeros, aligned to 64.
- *
- * Context: Any.
  */
 void x86_window_init(struct x86_window *window);
 
@@ -76,8 +71,6 @@ void x86_window_close(struct x86_window *window);
  * x86_regs_export() - Copy the engine's registers into the kernel's layout.
  * @to: Its segment registers are left alone.
  * @from: The engine's.
- *
- * Context: Any.
  */
 void x86_regs_export(struct pt_regs *to, const struct x86_regs *from);
 

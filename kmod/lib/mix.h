@@ -9,7 +9,6 @@
  * mix64() - Spread every bit of a word over all of them (SplitMix64's finaliser).
  * @value: The word.
  *
- * Context: Any.
  * Return: A word that no other input gives.
  */
 static inline u64 mix64(u64 value)
@@ -24,7 +23,6 @@ static inline u64 mix64(u64 value)
  * @state: Any value at first; the call advances it.
  * @limit: At least 1.
  *
- * Context: Any.
  * Return: A number from 0 to @limit - 1.
  */
 static inline u32 draw_below(u64 *state, u32 limit)

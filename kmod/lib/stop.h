@@ -8,7 +8,6 @@
  * stop_name() - The stable name of a reason, as printed and in JSON.
  * @stop: Any value, one from a newer module too.
  *
- * Context: Any.
  * Return: A lower-case identifier; "other" for a value that has none.
  */
 static inline const char *stop_name(unsigned int stop)

@@ -133,7 +133,6 @@ struct x86_engine;
 /**
  * x86_engine_size() - Bytes that an engine needs, aligned to 64.
  *
- * Context: Any.
  * Return: A constant, at most 192 KiB.
  */
 size_t x86_engine_size(void);
@@ -141,8 +140,6 @@ size_t x86_engine_size(void);
 /**
  * x86_engine_init() - Prepare an engine for this machine's CPU, once.
  * @engine: x86_engine_size() bytes of zeros.
- *
- * Context: Any.
  */
 void x86_engine_init(struct x86_engine *engine);
 
@@ -152,8 +149,6 @@ void x86_engine_init(struct x86_engine *engine);
  * @host: Supplies the thread's memory and vector state.
  * @regs: Where the thread stands.
  * @budget: The most instructions to run. A long string operation counts as many.
- *
- * Context: Any.
  */
 void x86_engine_start(struct x86_engine *engine, struct x86_host *host,
 		      const struct x86_regs *regs, u32 budget);
@@ -163,7 +158,6 @@ void x86_engine_start(struct x86_engine *engine, struct x86_host *host,
  * @engine: The engine.
  * @log: Receives the branches, oldest first.
  *
- * Context: Any in which the host's operations may run.
  * Return: PMU_EXT_STOP_ENOUGH with the engine at the last branch's target, from
  * where it can run on; otherwise why the window ended.
  */
@@ -174,7 +168,6 @@ enum pmu_ext_stop x86_engine_run(struct x86_engine *engine, struct x86_branch_lo
  * @engine: The engine.
  * @branch: Describes the instruction; of class X86_BRANCH_NONE for no branch.
  *
- * Context: Any in which the host's operations may run.
  * Return: PMU_EXT_STOP_NONE if it ran, otherwise why the window ended.
  */
 enum pmu_ext_stop x86_engine_step(struct x86_engine *engine, struct x86_branch *branch);
@@ -184,7 +177,6 @@ enum pmu_ext_stop x86_engine_step(struct x86_engine *engine, struct x86_branch *
  * @engine: The engine.
  * @regs: Receives them.
  *
- * Context: Any.
  * Return: The flags that the architecture leaves undefined here.
  */
 u64 x86_engine_regs(const struct x86_engine *engine, struct x86_regs *regs);
@@ -193,7 +185,6 @@ u64 x86_engine_regs(const struct x86_engine *engine, struct x86_regs *regs);
  * x86_engine_insns() - Instructions run since the window began.
  * @engine: The engine.
  *
- * Context: Any.
  * Return: The count.
  */
 u32 x86_engine_insns(const struct x86_engine *engine);
@@ -207,7 +198,6 @@ u32 x86_engine_insns(const struct x86_engine *engine);
  *
  * The host's observer is not told.
  *
- * Context: Any in which the host's operations may run.
  * Return: False if a byte is unknown or out of reach.
  */
 bool x86_engine_read(struct x86_engine *engine, u64 addr, void *buf, unsigned int size);
@@ -217,7 +207,6 @@ bool x86_engine_read(struct x86_engine *engine, u64 addr, void *buf, unsigned in
  * @bytes: The instruction.
  * @size: How many bytes may be read.
  *
- * Context: Any.
  * Return: X86_BRANCH_NONE for anything but a whole branch instruction.
  */
 enum x86_branch_class x86_branch_classify(const u8 *bytes, unsigned int size);

@@ -44,8 +44,6 @@ struct hitm_window {
  * @table: The table.
  * @window: The window, which may report a line only once.
  * @line: Physical address divided by the line size.
- *
- * Context: Any.
  */
 void hitm_store(struct hitm_table *table, const struct hitm_window *window, u64 line);
 
@@ -59,7 +57,6 @@ void hitm_store(struct hitm_table *table, const struct hitm_window *window, u64 
  * A line that just one window stored to never counts: that is how data is set
  * up before it is shared for reading.
  *
- * Context: Any.
  * Return: True if the last store was recent, by another thread and on another CPU.
  */
 bool hitm_take(struct hitm_table *table, const struct hitm_window *window, u64 line);

@@ -26,7 +26,6 @@ struct hot_lines {
  * @owner: Differs between threads, and between events that may run the same stretch.
  * @line: Linear address divided by the line size.
  *
- * Context: Any.
  * Return: True if the line has stayed in the model for several windows that touched it.
  */
 bool hot_lines_touch(struct hot_lines *hot, u64 owner, u64 line);

@@ -42,8 +42,6 @@ struct latency_classes {
  * latency_classes_fit() - Find the thresholds between levels.
  * @classes: Receives them.
  * @trials: The timings, which this sorts.
- *
- * Context: Any.
  */
 void latency_classes_fit(struct latency_classes *classes, struct latency_trials *trials);
 
@@ -52,7 +50,6 @@ void latency_classes_fit(struct latency_classes *classes, struct latency_trials 
  * @classes: The thresholds.
  * @cycles: The timing.
  *
- * Context: Any.
  * Return: MEM_LEVEL_UNKNOWN if it could be more than one.
  */
 enum mem_level latency_classify(const struct latency_classes *classes, int cycles);
@@ -62,7 +59,6 @@ enum mem_level latency_classify(const struct latency_classes *classes, int cycle
  * @classes: The thresholds.
  * @level: The level.
  *
- * Context: Any.
  * Return: The timing; negative if the level is never reported.
  */
 int latency_level_max(const struct latency_classes *classes, enum mem_level level);
@@ -71,7 +67,6 @@ int latency_level_max(const struct latency_classes *classes, enum mem_level leve
  * mem_level_name() - A level's name, as perf prints it.
  * @level: The level.
  *
- * Context: Any.
  * Return: A constant string.
  */
 const char *mem_level_name(enum mem_level level);

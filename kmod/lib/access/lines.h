@@ -38,8 +38,6 @@ struct ibs_lines {
  * ibs_lines_start() - Begin a window.
  * @lines: The set, which this empties.
  * @request: Says whether to time lines and to infer HITM.
- *
- * Context: Any.
  */
 void ibs_lines_start(struct ibs_lines *lines, const struct ibs_request *request);
 
@@ -48,7 +46,6 @@ void ibs_lines_start(struct ibs_lines *lines, const struct ibs_request *request)
  * @lines: The set.
  * @access: The access.
  *
- * Context: Any.
  * Return: What it costs.
  */
 struct ibs_touch ibs_lines_touch(struct ibs_lines *lines, const struct x86_access *access);
@@ -57,7 +54,6 @@ struct ibs_touch ibs_lines_touch(struct ibs_lines *lines, const struct x86_acces
  * ibs_lines_full() - Whether another instruction's lines might not fit.
  * @lines: The set.
  *
- * Context: Any.
  * Return: True if the window should end.
  */
 static inline bool ibs_lines_full(const struct ibs_lines *lines)
@@ -68,8 +64,6 @@ static inline bool ibs_lines_full(const struct ibs_lines *lines)
 /**
  * ibs_lines_finish() - End a window, and let other CPUs know of its stores.
  * @lines: The set.
- *
- * Context: Any.
  */
 void ibs_lines_finish(struct ibs_lines *lines);
 

@@ -60,7 +60,6 @@ struct ibs_tagger;
  * ibs_filter_selects_all() - Whether instructions that touch no memory count too.
  * @filter: The filter.
  *
- * Context: Any.
  * Return: True if it names neither loads nor stores.
  */
 static inline bool ibs_filter_selects_all(const struct ibs_filter *filter)
@@ -72,15 +71,12 @@ static inline bool ibs_filter_selects_all(const struct ibs_filter *filter)
  * ibs_regs_init() - Describe an instruction by its address alone.
  * @ibs: Receives the registers.
  * @ip: The address.
- *
- * Context: Any.
  */
 void ibs_regs_init(struct pmu_ext_ibs_regs *ibs, u64 ip);
 
 /**
  * ibs_tagger_size() - Bytes that a tagger needs; they need no initial value.
  *
- * Context: Any.
  * Return: A constant, at most IBS_TAGGER_MAX_SIZE.
  */
 size_t ibs_tagger_size(void);
@@ -97,7 +93,6 @@ size_t ibs_tagger_size(void);
  *
  * Decode the result with IBS_TRAITS_EMULATED.
  *
- * Context: Any in which the host's operations may run.
  * Return: Why the window ended.
  */
 enum pmu_ext_stop ibs_tag(struct ibs_tagger *tagger, struct x86_engine *engine,

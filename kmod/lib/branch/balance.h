@@ -31,7 +31,6 @@ struct lbr_balance {
  * @salt: The same for all windows of an event. Where users share @balance it must
  *	be secret, or one could probe for the addresses of another.
  *
- * Context: Any.
  * Return: The host to give to x86_engine_start().
  */
 struct x86_host *lbr_balance_host(struct lbr_balance *balance, struct x86_host *host, u64 salt);
@@ -45,7 +44,6 @@ struct x86_host *lbr_balance_host(struct lbr_balance *balance, struct x86_host *
  * @entries: Room for the request's depth; receives the branches, newest first.
  * @nr: Receives their number.
  *
- * Context: Any in which the host's operations may run.
  * Return: Why the window ended.
  */
 enum pmu_ext_stop lbr_balance_capture(struct lbr_balance *balance,
@@ -70,7 +68,6 @@ struct lbr_window {
  * @entries: Room for the request's depth; receives the branches, newest first.
  * @nr: Receives their number.
  *
- * Context: Any in which the host's operations may run.
  * Return: Why the window ended.
  */
 enum pmu_ext_stop lbr_run_window(const struct lbr_window *window,

@@ -54,7 +54,6 @@ struct lbr_candidate {
  * @model: The generation.
  * @request: PERF_SAMPLE_BRANCH_* bits, the privilege levels included.
  *
- * Context: Any.
  * Return: 0; -EINVAL for a request without meaning; -EOPNOTSUPP for one that the
  * generation cannot serve.
  */
@@ -65,7 +64,6 @@ int lbr_filter_init(struct lbr_filter *filter, const struct lbr_model *model, u6
  * @filter: The filter.
  * @bit: What.
  *
- * Context: Any.
  * Return: True if it does, whatever the register's polarity.
  */
 bool lbr_filter_selects(const struct lbr_filter *filter, enum lbr_select_bit bit);
@@ -74,7 +72,6 @@ bool lbr_filter_selects(const struct lbr_filter *filter, enum lbr_select_bit bit
  * lbr_filter_captured() - The first stage: which kinds of branch enter the ring.
  * @filter: The filter.
  *
- * Context: Any.
  * Return: BIT(enum lbr_class) for each; never a privilege, a transaction state or a mode.
  */
 u32 lbr_filter_captured(const struct lbr_filter *filter);
@@ -83,7 +80,6 @@ u32 lbr_filter_captured(const struct lbr_filter *filter);
  * lbr_class_of() - The software filter's name for an instruction's class.
  * @source: From the engine or x86_branch_classify().
  *
- * Context: Any.
  * Return: LBR_CLASS_NONE for anything but a branch.
  */
 enum lbr_class lbr_class_of(enum x86_branch_class source);
@@ -93,7 +89,6 @@ enum lbr_class lbr_class_of(enum x86_branch_class source);
  * @filter: The filter.
  * @candidate: The record.
  *
- * Context: Any.
  * Return: The class of a record that stays, or LBR_CLASS_NONE.
  */
 enum lbr_class lbr_filter_apply(const struct lbr_filter *filter,
@@ -103,7 +98,6 @@ enum lbr_class lbr_filter_apply(const struct lbr_filter *filter,
  * lbr_perf_type() - The type that a class has in a sample.
  * @class: Any class.
  *
- * Context: Any.
  * Return: A PERF_BR_* value.
  */
 unsigned int lbr_perf_type(enum lbr_class class);

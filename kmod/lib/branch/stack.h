@@ -33,7 +33,6 @@ struct lbr_ring {
  *
  * The trigger term and any ceiling on the budget are the caller's to check.
  *
- * Context: Any.
  * Return: 0; -ERANGE for a term out of range; -EINVAL for a request without
  * meaning; -EOPNOTSUPP for one that the engine or the model cannot serve.
  */
@@ -47,7 +46,6 @@ int lbr_request_init(struct lbr_request *request, const struct perf_event_attr *
  * @entries: Room for the request's depth; receives the branches, newest first.
  * @nr: Receives their number.
  *
- * Context: Any in which the host's operations may run.
  * Return: Why the window ended.
  */
 enum pmu_ext_stop lbr_capture(const struct lbr_request *request, struct x86_engine *engine,
@@ -62,7 +60,6 @@ enum pmu_ext_stop lbr_capture(const struct lbr_request *request, struct x86_engi
  * llvm-profgen takes a sample without branches, just before the first with some, for
  * a call chain, and then reads nothing. A starting program gives many such windows.
  *
- * Context: Any.
  * Return: True for the first few empty stacks, if no other came before them.
  */
 static inline bool lbr_is_false_start(u8 *count, unsigned int nr)

@@ -46,7 +46,6 @@ struct module_state {
  * @state: Receives it.
  * @why: Receives the cause of a failure.
  *
- * Context: May block.
  * Return: 0, also if there is no module, or -1 if there is one and it does not answer.
  */
 int module_state_read(struct module_state *state, struct failure *why);

@@ -13,7 +13,6 @@
  * @pid: The thread, 0 for this one, or -1 for all.
  * @cpu: The CPU, or -1 for any.
  *
- * Context: May block.
  * Return: The descriptor, or -1 with errno.
  */
 int event_open(const struct perf_event_attr *attr, pid_t pid, int cpu);
@@ -22,7 +21,6 @@ int event_open(const struct perf_event_attr *attr, pid_t pid, int cpu);
  * event_probe() - Find out whether an event can be opened on this thread.
  * @attr: The event, disabled.
  *
- * Context: May block.
  * Return: 0, or the errno.
  */
 int event_probe(const struct perf_event_attr *attr);
@@ -31,7 +29,6 @@ int event_probe(const struct perf_event_attr *attr);
  * event_probe_cpu() - Find out whether an event can be opened on the whole of this CPU.
  * @attr: The event, disabled.
  *
- * Context: May block.
  * Return: 0, or the errno.
  */
 int event_probe_cpu(const struct perf_event_attr *attr);
@@ -39,7 +36,6 @@ int event_probe_cpu(const struct perf_event_attr *attr);
 /**
  * event_syscall_exists() - Whether the kernel, and any sandbox, has perf_event_open().
  *
- * Context: Any.
  * Return: True even if we may not use it.
  */
 bool event_syscall_exists(void);
@@ -50,8 +46,6 @@ bool event_syscall_exists(void);
  * @pid: As given to event_open().
  * @err: The errno.
  * @why: Receives the explanation.
- *
- * Context: May block.
  */
 void event_explain(const struct event_spec *spec, pid_t pid, int err, struct failure *why);
 
@@ -60,7 +54,6 @@ void event_explain(const struct event_spec *spec, pid_t pid, int err, struct fai
  * @name: Such as "perf_event_paranoid".
  * @value: Receives it.
  *
- * Context: May block.
  * Return: Whether it could be read.
  */
 bool event_sysctl(const char *name, long *value);

@@ -23,7 +23,6 @@ struct event_spec {
  * @spec: Receives the event. No default of the PMU's is filled in.
  * @why: Receives the cause of a failure.
  *
- * Context: May block.
  * Return: 0 or -1.
  */
 int event_parse(const char *text, struct event_spec *spec, struct failure *why);
@@ -34,7 +33,6 @@ int event_parse(const char *text, struct event_spec *spec, struct failure *why);
  * @spec: Receives the event.
  * @why: Receives the cause of a failure.
  *
- * Context: May block.
  * Return: 0 or -1.
  */
 int event_parse_traced(const char *text, struct event_spec *spec, struct failure *why);
@@ -43,7 +41,6 @@ int event_parse_traced(const char *text, struct event_spec *spec, struct failure
  * event_list_next() - Split a comma-separated list of events, like strsep().
  * @list: The rest of the list, which is modified; NULL after the last event.
  *
- * Context: Any.
  * Return: The next event, or NULL. A comma between a PMU's slashes does not split.
  */
 char *event_list_next(char **list);
@@ -53,7 +50,6 @@ char *event_list_next(char **list);
  * @term: "model" or "trigger".
  * @value: The value.
  *
- * Context: Any.
  * Return: The word, or NULL.
  */
 const char *event_term_value_name(const char *term, u64 value);
@@ -63,7 +59,6 @@ const char *event_term_value_name(const char *term, u64 value);
  * @text: The string.
  * @value: Receives the number.
  *
- * Context: Any.
  * Return: Whether it is one, without a sign, and fits.
  */
 bool number_parse(const char *text, u64 *value);
@@ -74,7 +69,6 @@ bool number_parse(const char *text, u64 *value);
  * @filter: Receives the PERF_SAMPLE_BRANCH_* bits. As in perf, levels alone mean "any".
  * @why: Receives the cause of a failure.
  *
- * Context: Any.
  * Return: 0 or -1.
  */
 int branch_filter_parse(const char *text, u64 *filter, struct failure *why);
@@ -83,7 +77,6 @@ int branch_filter_parse(const char *text, u64 *filter, struct failure *why);
  * branch_filter_name() - The name that -j has for a bit.
  * @bit: A PERF_SAMPLE_BRANCH_*_SHIFT.
  *
- * Context: Any.
  * Return: The name, or NULL.
  */
 const char *branch_filter_name(unsigned int bit);
@@ -98,7 +91,6 @@ const char *branch_filter_name(unsigned int bit);
  * @mask: Receives the mask.
  * @why: Receives the cause of a failure.
  *
- * Context: Any.
  * Return: 0 or -1.
  */
 int regs_parse(const char *text, u64 *mask, struct failure *why);
@@ -109,7 +101,6 @@ int regs_parse(const char *text, u64 *mask, struct failure *why);
  * @reg: Its bit in the mask.
  * @buf: Room for the name.
  *
- * Context: Any.
  * Return: The name, in lower case; "regN" for an unknown machine or register.
  */
 const char *regs_name(const char *arch, unsigned int reg, char buf[REG_NAME_SIZE]);

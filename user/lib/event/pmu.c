@@ -77,18 +77,6 @@ bool pmu_format(const char *pmu, const char *term, struct pmu_format *format)
 	return format->mask;
 }
 
-u64 pmu_format_get(const struct pmu_format *format, const struct perf_event_attr *attr)
-{
-	const u64 words[] = { attr->config, attr->config1, attr->config2 };
-	u64 value = 0, next = 1;
-
-	for (u64 left = format->mask; left; left &= left - 1, next <<= 1) {
-		if (words[format->word] & left & -left)
-			value |= next;
-	}
-	return value;
-}
-
 bool pmu_format_set(const struct pmu_format *format, struct perf_event_attr *attr, u64 value)
 {
 	u64 *const words[] = { &attr->config, &attr->config1, &attr->config2 };

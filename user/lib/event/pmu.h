@@ -25,7 +25,6 @@ struct pmu_format {
  * @buf: Receives the first line, without the newline.
  * @size: The size of @buf.
  *
- * Context: May block.
  * Return: Whether the file could be read.
  */
 bool pmu_read(const char *pmu, const char *file, char *buf, size_t size);
@@ -37,7 +36,6 @@ bool pmu_read(const char *pmu, const char *file, char *buf, size_t size);
  * @base: 10, or 16 as for the caps of a trace PMU.
  * @value: Receives the number, or 0.
  *
- * Context: May block.
  * Return: Whether the file holds one.
  */
 bool pmu_read_number(const char *pmu, const char *file, int base, u64 *value);
@@ -46,7 +44,6 @@ bool pmu_read_number(const char *pmu, const char *file, int base, u64 *value);
  * pmu_type() - Look a PMU up.
  * @pmu: Its name.
  *
- * Context: May block.
  * Return: Its perf_event_attr.type, or -1 if this machine has no such PMU.
  */
 int pmu_type(const char *pmu);
@@ -57,8 +54,6 @@ int pmu_type(const char *pmu);
  * @folder: "format" or "events"; ignored without @pmu.
  * @visit: Gets each name, in alphabetical order.
  * @context: Passed to @visit.
- *
- * Context: May block.
  */
 void pmu_list(const char *pmu, const char *folder, void (*visit)(const char *name, void *context),
 	      void *context);
@@ -69,20 +64,9 @@ void pmu_list(const char *pmu, const char *folder, void (*visit)(const char *nam
  * @term: The term's name.
  * @format: Receives its place; the mask is 0 if there is no such term.
  *
- * Context: May block.
  * Return: Whether the PMU has the term.
  */
 bool pmu_format(const char *pmu, const char *term, struct pmu_format *format);
-
-/**
- * pmu_format_get() - The value of a term.
- * @format: Its place.
- * @attr: The event.
- *
- * Context: Any.
- * Return: The value.
- */
-u64 pmu_format_get(const struct pmu_format *format, const struct perf_event_attr *attr);
 
 /**
  * pmu_format_set() - Replace the value of a term.
@@ -90,7 +74,6 @@ u64 pmu_format_get(const struct pmu_format *format, const struct perf_event_attr
  * @attr: The event.
  * @value: The new value.
  *
- * Context: Any.
  * Return: Whether the value fits; if not, @attr is unchanged.
  */
 bool pmu_format_set(const struct pmu_format *format, struct perf_event_attr *attr, u64 value);

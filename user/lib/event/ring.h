@@ -36,7 +36,6 @@ struct ring_trace {
  * @pages: The size of the ring, a power of two.
  * @why: Receives the cause of a failure.
  *
- * Context: May block.
  * Return: 0, or -1 with errno.
  */
 int ring_map(struct ring *ring, int fd, size_t pages, struct failure *why);
@@ -48,7 +47,6 @@ int ring_map(struct ring *ring, int fd, size_t pages, struct failure *why);
  * @overwrite: Snapshot mode: the PMU overwrites old trace and never waits for us.
  * @why: Receives the cause of a failure.
  *
- * Context: May block.
  * Return: 0, or -1 with errno.
  */
 int ring_map_aux(struct ring *ring, size_t pages, bool overwrite, struct failure *why);
@@ -56,8 +54,6 @@ int ring_map_aux(struct ring *ring, size_t pages, bool overwrite, struct failure
 /**
  * ring_unmap() - Undo both mappings; the event stays open.
  * @ring: A ring that is mapped or all zeros.
- *
- * Context: Any.
  */
 void ring_unmap(struct ring *ring);
 
@@ -68,7 +64,6 @@ void ring_unmap(struct ring *ring);
  * A batch is what the ring held at its first call, so a loop over this function
  * ends however fast the kernel writes.
  *
- * Context: Any; never waits.
  * Return: A record for perf_record_parse(), valid until the next call, or NULL
  * at the end of a batch.
  */
@@ -80,7 +75,6 @@ const struct perf_event_header *ring_next(struct ring *ring);
  *        and the result is what has not been overwritten.
  * @trace: Receives it.
  *
- * Context: Any; never waits.
  * Return: Whether there is any.
  */
 bool ring_aux_peek(struct ring *ring, struct ring_trace *trace);
@@ -89,8 +83,6 @@ bool ring_aux_peek(struct ring *ring, struct ring_trace *trace);
  * ring_aux_consume() - Give the room of some trace back.
  * @ring: The ring.
  * @trace: From ring_aux_peek().
- *
- * Context: Any.
  */
 void ring_aux_consume(struct ring *ring, const struct ring_trace *trace);
 

@@ -9,7 +9,6 @@
  * source_is_module() - Whether a PMU is the module's, maybe under a drop-in name.
  * @pmu: Its name.
  *
- * Context: May block.
  * Return: False for an absent PMU too.
  */
 bool source_is_module(const char *pmu);
@@ -17,7 +16,6 @@ bool source_is_module(const char *pmu);
 /**
  * source_core_event() - The event of a core PMU that samples cycles.
  *
- * Context: May block.
  * Return: "cycles", or NULL if there is no such PMU or we may not use it.
  */
 const char *source_core_event(void);
@@ -25,7 +23,6 @@ const char *source_core_event(void);
 /**
  * source_branch_event() - The hardware's event for branch stacks.
  *
- * Context: May block.
  * Return: Its name, or NULL if there is none or we may not use it.
  */
 const char *source_branch_event(void);
@@ -33,7 +30,6 @@ const char *source_branch_event(void);
 /**
  * source_memory_event() - The hardware's event for data addresses: IBS or PEBS.
  *
- * Context: May block.
  * Return: Its name, or NULL if sysfs shows none.
  */
 const char *source_memory_event(void);
@@ -41,7 +37,6 @@ const char *source_memory_event(void);
 /**
  * source_trace_event() - The hardware's event for processor trace.
  *
- * Context: May block.
  * Return: Its name, or NULL if sysfs shows none.
  */
 const char *source_trace_event(void);

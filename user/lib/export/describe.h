@@ -10,7 +10,6 @@
  * perf_describe_file() - Describe where a recording comes from.
  * @file: The reader.
  *
- * Context: Any.
  * Return: An object of kind "file".
  */
 struct json_object *perf_describe_file(const struct perf_file *file);
@@ -19,7 +18,6 @@ struct json_object *perf_describe_file(const struct perf_file *file);
  * perf_describe_build_id() - Describe an entry of the table of build ids.
  * @entry: The entry.
  *
- * Context: Any.
  * Return: An object of kind "build_id".
  */
 struct json_object *perf_describe_build_id(const struct perf_file_build_id *entry);
@@ -29,7 +27,6 @@ struct json_object *perf_describe_build_id(const struct perf_file_build_id *entr
  * @file: The reader.
  * @event: One of its events.
  *
- * Context: Any.
  * Return: An object of kind "event".
  */
 struct json_object *perf_describe_event(const struct perf_file *file,
@@ -40,7 +37,6 @@ struct json_object *perf_describe_event(const struct perf_file *file,
  * @file: The reader.
  * @record: Its last record.
  *
- * Context: Any.
  * Return: An object whose kind is the record's type, such as "SAMPLE".
  */
 struct json_object *perf_describe_record(const struct perf_file *file,

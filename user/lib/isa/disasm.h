@@ -76,7 +76,6 @@ struct insn_state {
  * disasm_insn() - Decode an instruction's length and control flow.
  * @code: The instruction.
  *
- * Context: Any.
  * Return: The description; of class INSN_INVALID and length 0 if there is none.
  */
 struct insn disasm_insn(const struct insn_bytes *code);
@@ -86,8 +85,6 @@ struct insn disasm_insn(const struct insn_bytes *code);
  * @code: The instruction.
  * @state: Gives the addresses.
  * @accesses: Receives the list, which is empty for bytes that are no instruction.
- *
- * Context: Any.
  */
 void disasm_accesses(const struct insn_bytes *code, const struct insn_state *state,
 		     struct insn_accesses *accesses);
@@ -97,8 +94,6 @@ void disasm_accesses(const struct insn_bytes *code, const struct insn_state *sta
  * @code: The instruction.
  * @addr: Where it is.
  * @text: Receives the text, or "(bad)".
- *
- * Context: Any.
  */
 void disasm_text(const struct insn_bytes *code, u64 addr, char text[DISASM_TEXT_SIZE]);
 
@@ -106,7 +101,6 @@ void disasm_text(const struct insn_bytes *code, u64 addr, char text[DISASM_TEXT_
  * insn_class_text() - A class in words.
  * @class: The class.
  *
- * Context: Any.
  * Return: A phrase such as "an indirect call".
  */
 const char *insn_class_text(enum insn_class class);
@@ -115,7 +109,6 @@ const char *insn_class_text(enum insn_class class);
  * insn_class_type() - The type that perf gives to branches of a class.
  * @class: The class.
  *
- * Context: Any.
  * Return: A PERF_BR_* value.
  */
 unsigned int insn_class_type(enum insn_class class);
@@ -124,7 +117,6 @@ unsigned int insn_class_type(enum insn_class class);
  * insn_filter_classes() - The classes that a branch filter asks for.
  * @filter: PERF_SAMPLE_BRANCH_* bits. With none that names a class, all are meant.
  *
- * Context: Any.
  * Return: BIT(class) for each.
  */
 unsigned int insn_filter_classes(u64 filter);
@@ -134,7 +126,6 @@ unsigned int insn_filter_classes(u64 filter);
  * @insn: The branch.
  * @addr: Where it is.
  *
- * Context: Any.
  * Return: The address.
  */
 static inline u64 insn_target(const struct insn *insn, u64 addr)

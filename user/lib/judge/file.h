@@ -19,7 +19,6 @@ struct judged_file {
  * @symfs: As for image_cache_new().
  * @why: Receives the cause of a failure.
  *
- * Context: May block.
  * Return: 0, or -1 if the file is damaged, once all that was readable is judged.
  */
 int judge_file(struct judged_file *judged, struct perf_file *file, const char *symfs,
@@ -28,8 +27,6 @@ int judge_file(struct judged_file *judged, struct perf_file *file, const char *s
 /**
  * judge_file_release() - Release the judge, its report and the executables.
  * @judged: From judge_file().
- *
- * Context: May sleep.
  */
 void judge_file_release(struct judged_file *judged);
 

@@ -119,7 +119,6 @@ struct judge;
  * @maps: The address spaces, which the caller keeps up to date.
  * @arch: The recording machine, as uname -m; NULL for x86-64.
  *
- * Context: May sleep.
  * Return: The judge.
  */
 struct judge *judge_new(struct maps *maps, const char *arch);
@@ -127,8 +126,6 @@ struct judge *judge_new(struct maps *maps, const char *arch);
 /**
  * judge_free() - Release a judge and its report.
  * @judge: The judge.
- *
- * Context: Any.
  */
 void judge_free(struct judge *judge);
 
@@ -137,8 +134,6 @@ void judge_free(struct judge *judge);
  * @judge: The judge.
  * @event: The sample's event.
  * @record: The sample.
- *
- * Context: May sleep.
  */
 void judge_sample(struct judge *judge, const struct judge_event *event,
 		  const struct perf_record *record);
@@ -147,7 +142,6 @@ void judge_sample(struct judge *judge, const struct judge_event *event,
  * judge_report() - What has been found so far.
  * @judge: The judge.
  *
- * Context: Any.
  * Return: A report that is valid until the next sample.
  */
 const struct judge_report *judge_report(struct judge *judge);
@@ -156,7 +150,6 @@ const struct judge_report *judge_report(struct judge *judge);
  * judge_total() - Add up the counts of all checks.
  * @report: The report.
  *
- * Context: Any.
  * Return: The sums.
  */
 struct judge_count judge_total(const struct judge_report *report);
@@ -168,7 +161,6 @@ struct judge_count judge_total(const struct judge_report *report);
  * Branches or addresses of which none could be held against code are not made
  * right by the checks that need no code.
  *
- * Context: Any.
  * Return: The verdict.
  */
 enum judge_verdict judge_verdict(const struct judge_report *report);

@@ -11,8 +11,6 @@ struct json_object;
  * judge_print() - Print the counts, what was not checked, and the faults.
  * @report: The report.
  * @incomplete: The recording could not be read to its end.
- *
- * Context: May block on standard output.
  */
 void judge_print(const struct judge_report *report, bool incomplete);
 
@@ -20,8 +18,6 @@ void judge_print(const struct judge_report *report, bool incomplete);
  * judge_print_fault() - Print one fault with its instructions.
  * @fault: The fault.
  * @prefix: Starts every line.
- *
- * Context: May block on standard output.
  */
 void judge_print_fault(const struct judge_fault *fault, const char *prefix);
 
@@ -30,7 +26,6 @@ void judge_print_fault(const struct judge_fault *fault, const char *prefix);
  * @report: The report.
  * @damage: Why the recording could not be read to its end, or NULL.
  *
- * Context: May sleep.
  * Return: A new json-c object.
  */
 struct json_object *judge_json(const struct judge_report *report, const char *damage);

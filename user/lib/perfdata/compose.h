@@ -20,7 +20,6 @@ union perf_record_buffer {
  *          bit of @attr's mask.
  * @buffer: Receives the record.
  *
- * Context: Any.
  * Return: The record, or NULL if it would be larger than a record can be.
  */
 const struct perf_event_header *perf_record_compose(const struct perf_event_attr *attr,

@@ -11,7 +11,6 @@
  * @value: The field.
  * @buf: Receives text such as "load, L3 hit, snoop hitm, TLB L1 or L2 hit, locked".
  *
- * Context: Any.
  * Return: @buf. Parts that are not available are left out; with none, it is "unknown".
  */
 const char *data_source_text(u64 value, char buf[DATA_SOURCE_TEXT_SIZE]);

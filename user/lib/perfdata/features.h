@@ -30,7 +30,6 @@ struct perf_features {
  * @features: What is known so far.
  * @header: An MMAP or MMAP2 record.
  *
- * Context: May block.
  * Return: The entry, which is also a BUILD_ID record, if it is new; else NULL.
  */
 const struct perf_event_header *perf_features_note_map(struct perf_features *features,
@@ -42,7 +41,6 @@ const struct perf_event_header *perf_features_note_map(struct perf_features *fea
  * @feature: Any number below PERF_NR_FEATURES.
  * @size: Receives its size, which may be 0.
  *
- * Context: May block.
  * Return: Its bytes, to be freed, or NULL if the recording has no such feature.
  */
 char *perf_features_make(const struct perf_features *features, unsigned int feature, size_t *size);
@@ -50,8 +48,6 @@ char *perf_features_make(const struct perf_features *features, unsigned int feat
 /**
  * perf_features_release() - Free everything.
  * @features: What is known.
- *
- * Context: Any.
  */
 void perf_features_release(struct perf_features *features);
 

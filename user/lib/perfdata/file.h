@@ -75,7 +75,6 @@ struct perf_file_info {
  *
  * Damage that leaves records readable is reported by perf_file_next(), after them.
  *
- * Context: May block.
  * Return: The reader, or NULL.
  */
 struct perf_file *perf_file_open(const char *path, unsigned int flags, struct failure *why);
@@ -83,8 +82,6 @@ struct perf_file *perf_file_open(const char *path, unsigned int flags, struct fa
 /**
  * perf_file_close() - Release a reader and all that it handed out.
  * @file: The reader, or NULL.
- *
- * Context: Any.
  */
 void perf_file_close(struct perf_file *file);
 
@@ -96,7 +93,6 @@ void perf_file_close(struct perf_file *file);
  *
  * A COMPRESSED record is given too, before the records that it holds.
  *
- * Context: May block.
  * Return: 1 for a record, 0 at the end, or -1 once all that was readable is given.
  */
 int perf_file_next(struct perf_file *file, struct perf_record *record, struct failure *why);
@@ -107,7 +103,6 @@ int perf_file_next(struct perf_file *file, struct perf_record *record, struct fa
  * @buf: Receives the bytes.
  * @size: The most to read.
  *
- * Context: May block.
  * Return: The bytes read; 0 at the end. If the file is cut short, so is the
  * trace, and perf_file_next() reports it.
  */
@@ -120,7 +115,6 @@ size_t perf_file_read_payload(struct perf_file *file, void *buf, size_t size);
  * @buf: Receives the bytes.
  * @size: The most to read.
  *
- * Context: May block.
  * Return: As pread(): fewer than @size only where the file ends.
  */
 ssize_t perf_file_read_at(struct perf_file *file, u64 offset, void *buf, size_t size);
@@ -129,8 +123,6 @@ ssize_t perf_file_read_at(struct perf_file *file, u64 offset, void *buf, size_t 
  * perf_file_rewind() - Go back to the first record, for another pass.
  * @file: A reader opened with PERF_FILE_SEEKABLE. Its info stays as it is.
  * @flags: PERF_FILE_ORDERED or 0, for the new pass.
- *
- * Context: Any.
  */
 void perf_file_rewind(struct perf_file *file, unsigned int flags);
 
@@ -138,7 +130,6 @@ void perf_file_rewind(struct perf_file *file, unsigned int flags);
  * perf_file_info() - The events and features.
  * @file: The reader.
  *
- * Context: Any.
  * Return: A description that lives as long as the reader.
  */
 const struct perf_file_info *perf_file_info(const struct perf_file *file);
@@ -148,7 +139,6 @@ const struct perf_file_info *perf_file_info(const struct perf_file *file);
  * @file: The reader.
  * @type: A perf_event_attr.type.
  *
- * Context: Any.
  * Return: The name, or NULL if the file does not say.
  */
 const char *perf_file_pmu_name(const struct perf_file *file, u32 type);
@@ -158,7 +148,6 @@ const char *perf_file_pmu_name(const struct perf_file *file, u32 type);
  * @file: The reader.
  * @filename: As in an MMAP record, which may also carry a build id of its own.
  *
- * Context: Any.
  * Return: The entry, valid until the next record is read, or NULL.
  */
 const struct perf_file_build_id *perf_file_build_id(const struct perf_file *file,
@@ -168,7 +157,6 @@ const struct perf_file_build_id *perf_file_build_id(const struct perf_file *file
  * perf_file_position() - How far the reader has come, for progress.
  * @file: The reader.
  *
- * Context: Any.
  * Return: An offset in the file.
  */
 u64 perf_file_position(const struct perf_file *file);
@@ -177,7 +165,6 @@ u64 perf_file_position(const struct perf_file *file);
  * perf_file_warning() - What was odd but harmless; ask after the last record.
  * @file: The reader.
  *
- * Context: Any.
  * Return: A message to show, or NULL.
  */
 const char *perf_file_warning(const struct perf_file *file);

@@ -20,8 +20,6 @@ struct perf_meta {
  * @meta: What is known so far.
  * @attr: Its attr, of any size, and nothing more.
  * @ids: Its ids. A fault in either is left here.
- *
- * Context: Any.
  */
 void perf_meta_add_event(struct perf_meta *meta, struct cursor *attr, struct cursor *ids);
 
@@ -29,7 +27,6 @@ void perf_meta_add_event(struct perf_meta *meta, struct cursor *attr, struct cur
  * perf_meta_wants_feature() - Whether a feature is worth reading.
  * @feature: Its number.
  *
- * Context: Any.
  * Return: Whether perf_meta_add_feature() takes anything from it.
  */
 bool perf_meta_wants_feature(unsigned int feature);
@@ -39,8 +36,6 @@ bool perf_meta_wants_feature(unsigned int feature);
  * @meta: What is known so far.
  * @feature: Its number.
  * @in: Its bytes. A fault is left here.
- *
- * Context: Any.
  */
 void perf_meta_add_feature(struct perf_meta *meta, u64 feature, struct cursor *in);
 
@@ -48,7 +43,6 @@ void perf_meta_add_feature(struct perf_meta *meta, u64 feature, struct cursor *i
  * perf_meta_is_record() - Whether a type of record describes the recording.
  * @type: The type.
  *
- * Context: Any.
  * Return: Whether perf_meta_add_record() takes anything from it.
  */
 bool perf_meta_is_record(u32 type);
@@ -58,7 +52,6 @@ bool perf_meta_is_record(u32 type);
  * @meta: What is known so far.
  * @header: Any record.
  *
- * Context: Any.
  * Return: NULL, or the name of the field that is corrupt.
  */
 const char *perf_meta_add_record(struct perf_meta *meta, const struct perf_event_header *header);
@@ -68,7 +61,6 @@ const char *perf_meta_add_record(struct perf_meta *meta, const struct perf_event
  * @meta: What is known so far.
  * @header: Any record.
  *
- * Context: Any.
  * Return: The event; NULL for perf's own records, and for a sample of no known event.
  */
 const struct perf_file_event *perf_meta_event_of(const struct perf_meta *meta,
@@ -77,8 +69,6 @@ const struct perf_file_event *perf_meta_event_of(const struct perf_meta *meta,
 /**
  * perf_meta_release() - Free everything.
  * @meta: What is known.
- *
- * Context: Any.
  */
 void perf_meta_release(struct perf_meta *meta);
 

@@ -24,8 +24,6 @@ struct perf_queue {
  * perf_queue_push() - Keep a copy of a record.
  * @queue: The queue.
  * @record: The record, sorted by sample.time.
- *
- * Context: Any.
  */
 void perf_queue_push(struct perf_queue *queue, const struct perf_record *record);
 
@@ -34,7 +32,6 @@ void perf_queue_push(struct perf_queue *queue, const struct perf_record *record)
  * @queue: The queue.
  * @until: The latest time that is wanted.
  *
- * Context: Any.
  * Return: The record, to be freed by the caller, or NULL if none is that old.
  */
 struct queued_record *perf_queue_pop(struct perf_queue *queue, u64 until);
@@ -42,8 +39,6 @@ struct queued_record *perf_queue_pop(struct perf_queue *queue, u64 until);
 /**
  * perf_queue_clear() - Free everything, and leave an empty queue.
  * @queue: The queue.
- *
- * Context: Any.
  */
 void perf_queue_clear(struct perf_queue *queue);
 

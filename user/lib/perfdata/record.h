@@ -174,7 +174,6 @@ struct perf_record {
  * @header: The record: header->size readable bytes, aligned to 8.
  * @record: Receives the fields. For a type not named above, only the sample_id.
  *
- * Context: Any.
  * Return: NULL, or the name of the field that is corrupt.
  */
 const char *perf_record_parse(const struct perf_event_attr *attr,
@@ -186,7 +185,6 @@ const char *perf_record_parse(const struct perf_event_attr *attr,
  * @header: A record of one of the kernel's types.
  * @id: Receives the id.
  *
- * Context: Any.
  * Return: Whether the record holds one.
  */
 bool perf_record_id(const struct perf_event_attr *attr, const struct perf_event_header *header,
@@ -196,7 +194,6 @@ bool perf_record_id(const struct perf_event_attr *attr, const struct perf_event_
  * perf_record_name() - The name of a record type, without PERF_RECORD_.
  * @type: Any value.
  *
- * Context: Any.
  * Return: The name, or NULL for an unknown type.
  */
 const char *perf_record_name(u32 type);
@@ -207,7 +204,6 @@ const char *perf_record_name(u32 type);
  * @reg: Its bit in the mask, such as PERF_REG_X86_IP.
  * @value: Receives the value.
  *
- * Context: Any.
  * Return: Whether the sample holds that register.
  */
 bool perf_regs_get(const struct perf_regs *regs, unsigned int reg, u64 *value);

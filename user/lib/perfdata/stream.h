@@ -39,7 +39,6 @@ struct perf_stream {
  * @path: The file, or "-".
  * @why: Receives the cause of a failure.
  *
- * Context: May block.
  * Return: 0 or -1.
  */
 int perf_stream_open(struct perf_stream *stream, const char *path, struct failure *why);
@@ -47,8 +46,6 @@ int perf_stream_open(struct perf_stream *stream, const char *path, struct failur
 /**
  * perf_stream_close() - Release the input.
  * @stream: The stream.
- *
- * Context: Any.
  */
 void perf_stream_close(struct perf_stream *stream);
 
@@ -58,7 +55,6 @@ void perf_stream_close(struct perf_stream *stream);
  * @buf: Receives them.
  * @size: How many; at most PERF_RECORD_MAX_SIZE.
  *
- * Context: May block.
  * Return: How many there were.
  */
 size_t perf_stream_peek(struct perf_stream *stream, void *buf, size_t size);
@@ -68,7 +64,6 @@ size_t perf_stream_peek(struct perf_stream *stream, void *buf, size_t size);
  * @stream: A stream of which nothing has been consumed.
  * @why: Receives the cause of a failure.
  *
- * Context: May block.
  * Return: 0 or -1.
  */
 int perf_stream_make_seekable(struct perf_stream *stream, struct failure *why);
@@ -78,8 +73,6 @@ int perf_stream_make_seekable(struct perf_stream *stream, struct failure *why);
  * @stream: The stream. Unless it is seekable, it has been peeked at up to @offset.
  * @offset: Where the records start.
  * @limit: Where they end, or U64_MAX.
- *
- * Context: Any.
  */
 void perf_stream_start(struct perf_stream *stream, u64 offset, u64 limit);
 
@@ -89,7 +82,6 @@ void perf_stream_start(struct perf_stream *stream, u64 offset, u64 limit);
  * @header: Receives the record, aligned to 8 and valid until the next call.
  * @why: Receives the cause of a failure, after which the stream is of no more use.
  *
- * Context: May block.
  * Return: 1, 0 at the end, or -1.
  */
 int perf_stream_next(struct perf_stream *stream, const struct perf_event_header **header,
@@ -101,7 +93,6 @@ int perf_stream_next(struct perf_stream *stream, const struct perf_event_header 
  * @buf: Receives them.
  * @size: The most to consume.
  *
- * Context: May block.
  * Return: How many there were.
  */
 size_t perf_stream_payload(struct perf_stream *stream, void *buf, size_t size);

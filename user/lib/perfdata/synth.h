@@ -17,7 +17,6 @@ typedef int (*proc_id_fn)(pid_t id, void *context);
  * @visit: Gets each mapping as MMAP2 would give it: no file is "//anon".
  * @context: Passed to @visit.
  *
- * Context: May block.
  * Return: 0, the visitor's result, or -1 with errno if the list cannot be read.
  */
 int proc_walk_maps(pid_t pid, proc_map_fn visit, void *context);
@@ -28,7 +27,6 @@ int proc_walk_maps(pid_t pid, proc_map_fn visit, void *context);
  * @visit: Gets each id.
  * @context: Passed to @visit.
  *
- * Context: May block.
  * Return: 0, the visitor's result, or -1 with errno if the list cannot be read.
  */
 int proc_walk_tasks(pid_t pid, proc_id_fn visit, void *context);
@@ -40,7 +38,6 @@ int proc_walk_tasks(pid_t pid, proc_id_fn visit, void *context);
  * @id: The thread (pid and tid), and the rest of the sample_id. Time 0 sorts first.
  * @exec: The name comes from an exec, so earlier mappings are gone.
  *
- * Context: May block.
  * Return: 0, also if the thread has gone, or -1 if the writer failed.
  */
 int perf_synth_comm(struct perf_writer *writer, const struct perf_event_attr *attr,
@@ -52,7 +49,6 @@ int perf_synth_comm(struct perf_writer *writer, const struct perf_event_attr *at
  * @attr: The event. Mappings that are not code are written only with mmap_data.
  * @id: The process (pid), and the rest of the sample_id.
  *
- * Context: May block.
  * Return: 0, also if the process has gone or is not ours, or -1 if the writer failed.
  */
 int perf_synth_process(struct perf_writer *writer, const struct perf_event_attr *attr,
@@ -64,7 +60,6 @@ int perf_synth_process(struct perf_writer *writer, const struct perf_event_attr 
  * @attr: The event.
  * @id: The sample_id.
  *
- * Context: May block.
  * Return: 0, also if kernel addresses are hidden from us, or -1 if the writer failed.
  */
 int perf_synth_kernel(struct perf_writer *writer, const struct perf_event_attr *attr,

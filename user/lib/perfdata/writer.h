@@ -31,7 +31,6 @@ struct perf_writer_totals {
  * @cmdline: The NULL-terminated command line to note in the file, or NULL.
  * @why: Receives the cause of a failure.
  *
- * Context: May block. Both strings must outlive the writer.
  * Return: The writer, or NULL.
  */
 struct perf_writer *perf_writer_open(const char *path, char *const *cmdline, struct failure *why);
@@ -44,7 +43,6 @@ struct perf_writer *perf_writer_open(const char *path, char *const *cmdline, str
  * @ids: The ids that its records carry; a lone event needs none.
  * @nr_ids: How many.
  *
- * Context: Any.
  * Return: 0 or -1.
  */
 int perf_writer_add_event(struct perf_writer *writer, const struct perf_event_attr *attr,
@@ -55,7 +53,6 @@ int perf_writer_add_event(struct perf_writer *writer, const struct perf_event_at
  * @writer: The writer. It notes the build id of each file that is mapped as code.
  * @header: The record, aligned to 8.
  *
- * Context: May block.
  * Return: 0 or -1.
  */
 int perf_writer_record(struct perf_writer *writer, const struct perf_event_header *header);
@@ -66,7 +63,6 @@ int perf_writer_record(struct perf_writer *writer, const struct perf_event_heade
  * @attr: The event, which says what a sample or a sample_id holds.
  * @record: As for perf_record_compose(), but not AUXTRACE.
  *
- * Context: May block.
  * Return: 0 or -1.
  */
 int perf_writer_compose(struct perf_writer *writer, const struct perf_event_attr *attr,
@@ -78,7 +74,6 @@ int perf_writer_compose(struct perf_writer *writer, const struct perf_event_attr
  * @end: perf_writer_totals()->bytes just after that record was written.
  * @record: One of perf's own types, of the same size as the earlier one.
  *
- * Context: May block.
  * Return: 0 or -1.
  */
 int perf_writer_amend(struct perf_writer *writer, u64 end, const struct perf_record *record);
@@ -90,7 +85,6 @@ int perf_writer_amend(struct perf_writer *writer, u64 end, const struct perf_rec
  * @pieces: The trace.
  * @nr_pieces: How many; two where a ring wraps.
  *
- * Context: May block.
  * Return: 0 or -1.
  */
 int perf_writer_auxtrace(struct perf_writer *writer, const struct perf_auxtrace *auxtrace,
@@ -103,7 +97,6 @@ int perf_writer_auxtrace(struct perf_writer *writer, const struct perf_auxtrace 
  *
  * Should the process be killed, the file is valid up to here, without features.
  *
- * Context: May block. Does nothing if no record was written since the last.
  * Return: 0 or -1.
  */
 int perf_writer_round(struct perf_writer *writer);
@@ -112,7 +105,6 @@ int perf_writer_round(struct perf_writer *writer);
  * perf_writer_totals() - What has been written so far.
  * @writer: The writer.
  *
- * Context: Any.
  * Return: Counts that live as long as the writer.
  */
 const struct perf_writer_totals *perf_writer_totals(const struct perf_writer *writer);
@@ -122,7 +114,6 @@ const struct perf_writer_totals *perf_writer_totals(const struct perf_writer *wr
  * @writer: The writer. After a full disk, the file keeps the whole records that fitted.
  * @why: Receives the cause of the first failure.
  *
- * Context: May block.
  * Return: 0 or -1.
  */
 int perf_writer_close(struct perf_writer *writer, struct failure *why);
@@ -130,8 +121,6 @@ int perf_writer_close(struct perf_writer *writer, struct failure *why);
 /**
  * perf_writer_discard() - Give up a recording that never began, and leave no trace of it.
  * @writer: The writer, which is released.
- *
- * Context: May block.
  */
 void perf_writer_discard(struct perf_writer *writer);
 

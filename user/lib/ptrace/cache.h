@@ -17,7 +17,6 @@ struct traced_cache;
 /**
  * traced_cache_new() - Start with no page.
  *
- * Context: Any.
  * Return: The cache, for free(); exits if memory is short.
  */
 struct traced_cache *traced_cache_new(void);
@@ -28,7 +27,6 @@ struct traced_cache *traced_cache_new(void);
  * @addr: Where the thread maps the page.
  * @inode: The file that it maps there now.
  *
- * Context: Any.
  * Return: The bytes, or NULL.
  */
 const u8 *traced_cache_find(struct traced_cache *cache, u64 addr, u64 inode);
@@ -39,8 +37,6 @@ const u8 *traced_cache_find(struct traced_cache *cache, u64 addr, u64 inode);
  * @addr: Where the thread maps the page.
  * @inode: Its file.
  * @bytes: The page, which is copied.
- *
- * Context: Any.
  */
 void traced_cache_add(struct traced_cache *cache, u64 addr, u64 inode, const u8 *bytes);
 
@@ -49,7 +45,6 @@ void traced_cache_add(struct traced_cache *cache, u64 addr, u64 inode, const u8 
  * @cache: The cache.
  * @tid: The thread, which may be running.
  *
- * Context: The tracer.
  * Return: False if one differs or is gone: the window is then worthless.
  */
 bool traced_cache_confirm(struct traced_cache *cache, pid_t tid);

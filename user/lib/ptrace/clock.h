@@ -31,7 +31,6 @@ struct traced_clock {
 /**
  * traced_now() - Read the wall clock.
  *
- * Context: Any.
  * Return: CLOCK_MONOTONIC in ns.
  */
 u64 traced_now(void);
@@ -42,7 +41,6 @@ u64 traced_now(void);
  * @tid: The thread.
  * @period: CPU time between ticks.
  *
- * Context: Any.
  * Return: False, with errno, if /proc does not tell; the thread then never ticks.
  */
 bool traced_clock_open(struct traced_clock *clock, pid_t tid, u64 period);
@@ -50,8 +48,6 @@ bool traced_clock_open(struct traced_clock *clock, pid_t tid, u64 period);
 /**
  * traced_clock_close() - Release the files.
  * @clock: The state.
- *
- * Context: Any.
  */
 void traced_clock_close(struct traced_clock *clock);
 
@@ -61,7 +57,6 @@ void traced_clock_close(struct traced_clock *clock);
  * @now: The wall clock.
  * @interval: How long to leave a thread alone that is not running.
  *
- * Context: Any.
  * Return: Whether to interrupt it. A thread that sleeps is never interrupted.
  */
 bool traced_clock_poll(struct traced_clock *clock, u64 now, u64 interval);
@@ -70,7 +65,6 @@ bool traced_clock_poll(struct traced_clock *clock, u64 now, u64 interval);
  * traced_clock_is_awake() - Whether a thread is running, or waiting for a CPU.
  * @clock: The state.
  *
- * Context: Any.
  * Return: False if it sleeps, is stopped or has gone.
  */
 bool traced_clock_is_awake(struct traced_clock *clock);

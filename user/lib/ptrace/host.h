@@ -38,7 +38,6 @@ struct traced_host {
 /**
  * traced_host_new() - Make a host, with an engine of its own.
  *
- * Context: Any.
  * Return: The host; exits if memory is short.
  */
 struct traced_host *traced_host_new(void);
@@ -46,8 +45,6 @@ struct traced_host *traced_host_new(void);
 /**
  * traced_host_free() - Free a host and its engine.
  * @host: The host.
- *
- * Context: Any.
  */
 void traced_host_free(struct traced_host *host);
 
@@ -65,8 +62,6 @@ void traced_host_attach(struct traced_host *host, struct traced_space *space, pi
  * traced_regs() - Convert ptrace's registers to the engine's.
  * @user: From PTRACE_GETREGS.
  * @regs: Receives them.
- *
- * Context: Any.
  */
 void traced_regs(const struct user_regs_struct *user, struct x86_regs *regs);
 
@@ -77,7 +72,6 @@ void traced_regs(const struct user_regs_struct *user, struct x86_regs *regs);
  * @image: X86_XSAVE_VECTOR_SIZE bytes, into which @state will point.
  * @state: Receives the state.
  *
- * Context: The tracer.
  * Return: False if the thread is gone.
  */
 bool traced_vector_state(pid_t tid, const struct x86_xsave_layout *layout, u8 *image,

@@ -11,7 +11,6 @@
  * @tid: The thread.
  * @name: Such as "maps".
  *
- * Context: Any.
  * Return: The descriptor, or -1 with errno.
  */
 int traced_proc_open(pid_t tid, const char *name);
@@ -22,7 +21,6 @@ int traced_proc_open(pid_t tid, const char *name);
  * @text: Receives the contents as a string, empty on failure.
  * @size: The size of @text.
  *
- * Context: Any.
  * Return: False if the thread has gone.
  */
 bool traced_proc_read(int fd, char *text, size_t size);
@@ -34,7 +32,6 @@ bool traced_proc_read(int fd, char *text, size_t size);
  * @field: The line, such as "Tgid"; not the first.
  * @base: Of the number.
  *
- * Context: Any.
  * Return: The number, or 0 if it cannot be read.
  */
 u64 traced_proc_field(pid_t tid, const char *name, const char *field, int base);

@@ -30,7 +30,6 @@ struct traced_map_listener {
  * traced_space_new() - Start with no mapping known.
  * @listener: Must outlive the result; NULL for none.
  *
- * Context: Any.
  * Return: The address space; exits if memory is short.
  */
 struct traced_space *traced_space_new(const struct traced_map_listener *listener);
@@ -38,8 +37,6 @@ struct traced_space *traced_space_new(const struct traced_map_listener *listener
 /**
  * traced_space_free() - Forget an address space.
  * @space: The address space.
- *
- * Context: Any.
  */
 void traced_space_free(struct traced_space *space);
 
@@ -56,8 +53,6 @@ void traced_space_begin(struct traced_space *space, pid_t tid);
  * traced_space_leave() - Stop relying on a thread's folder in /proc.
  * @space: The address space.
  * @tid: A thread that has ended.
- *
- * Context: Any.
  */
 void traced_space_leave(struct traced_space *space, pid_t tid);
 
@@ -67,7 +62,6 @@ void traced_space_leave(struct traced_space *space, pid_t tid);
  * @addr: The address.
  * @map: Receives the mapping, without its name.
  *
- * Context: In a window.
  * Return: 0; -EFAULT if nothing is mapped; -EACCES if the process hides its memory.
  */
 int traced_space_find(struct traced_space *space, u64 addr, struct perf_mmap *map);
@@ -77,7 +71,6 @@ int traced_space_find(struct traced_space *space, u64 addr, struct perf_mmap *ma
  * @space: The address space.
  * @addr: An address in the page.
  *
- * Context: In a window.
  * Return: The entry; not present if it cannot be read.
  */
 struct traced_pte traced_space_pte(struct traced_space *space, u64 addr);
@@ -88,7 +81,6 @@ struct traced_pte traced_space_pte(struct traced_space *space, u64 addr);
  * @addr: The page. One that was never touched is zeros; userfaultfd is not waited for.
  * @bytes: Receives it.
  *
- * Context: In a window.
  * Return: Whether it could be read.
  */
 bool traced_space_read(struct traced_space *space, u64 addr, u8 *bytes);

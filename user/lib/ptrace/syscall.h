@@ -44,8 +44,6 @@ struct traced_repair {
  *
  * Unless the state is then REPAIR_NONE, resume with PTRACE_SYSCALL, and interrupt
  * the thread only once @repair->deadline has passed.
- *
- * Context: The tracer.
  */
 void traced_repair_stop(struct traced_repair *repair, pid_t tid,
 			const struct user_regs_struct *regs, int signal, u64 began);
@@ -55,8 +53,6 @@ void traced_repair_stop(struct traced_repair *repair, pid_t tid,
  * @repair: The thread's state.
  * @tid: The thread, in a system call stop.
  * @now: The time.
- *
- * Context: The tracer.
  */
 void traced_repair_syscall(struct traced_repair *repair, pid_t tid, u64 now);
 
@@ -66,8 +62,6 @@ void traced_repair_syscall(struct traced_repair *repair, pid_t tid, u64 now);
  * @tid: The thread, which traced_repair_stop() has just seen.
  *
  * A wait is still restarted. A transfer stays short.
- *
- * Context: The tracer.
  */
 void traced_repair_abandon(struct traced_repair *repair, pid_t tid);
 

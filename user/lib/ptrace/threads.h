@@ -17,7 +17,6 @@ struct traced_threads {
  * @threads: The list.
  * @tid: Its id.
  *
- * Context: The tracer.
  * Return: The thread, or NULL.
  */
 struct traced_thread *traced_threads_find(const struct traced_threads *threads, pid_t tid);
@@ -28,7 +27,6 @@ struct traced_thread *traced_threads_find(const struct traced_threads *threads, 
  * @pid: The process, or one of its threads.
  * @why: Receives the cause of a failure.
  *
- * Context: The tracer.
  * Return: 0 or -1.
  */
 int traced_threads_seize(struct traced_threads *threads, pid_t pid, struct failure *why);
@@ -39,7 +37,6 @@ int traced_threads_seize(struct traced_threads *threads, pid_t pid, struct failu
  * @tid: Its id.
  * @parent: The thread that made it, or NULL if that has not reported yet.
  *
- * Context: The tracer.
  * Return: The thread, or NULL if it has come and gone.
  */
 struct traced_thread *traced_threads_adopt(struct traced_threads *threads, pid_t tid,
@@ -49,8 +46,6 @@ struct traced_thread *traced_threads_adopt(struct traced_threads *threads, pid_t
  * traced_threads_exec() - Give a process that has called exec() its new life.
  * @threads: The list.
  * @leader: The thread with the id of the process, which the caller has taken over.
- *
- * Context: The tracer.
  */
 void traced_threads_exec(struct traced_threads *threads, struct traced_thread *leader);
 
@@ -58,8 +53,6 @@ void traced_threads_exec(struct traced_threads *threads, struct traced_thread *l
  * traced_threads_remove() - Forget a thread.
  * @threads: The list, in which the last thread takes its place.
  * @thread: Is freed.
- *
- * Context: The tracer.
  */
 void traced_threads_remove(struct traced_threads *threads, struct traced_thread *thread);
 
@@ -68,8 +61,6 @@ void traced_threads_remove(struct traced_threads *threads, struct traced_thread 
  * @threads: The list.
  * @thread: The thread.
  * @event: What happened to it.
- *
- * Context: The tracer.
  */
 void traced_threads_announce(struct traced_threads *threads, struct traced_thread *thread,
 			     enum traced_event event);

@@ -35,7 +35,6 @@ struct event_set {
  * @command: The process to record if @options names neither.
  * @why: Receives the cause of a failure.
  *
- * Context: May block. Raises the limit of open files.
  * Return: 0 or -1.
  */
 int event_set_open(struct event_set *set, const struct record_plan *plan,
@@ -44,8 +43,6 @@ int event_set_open(struct event_set *set, const struct record_plan *plan,
 /**
  * event_set_close() - Unmap and close everything.
  * @set: The set.
- *
- * Context: May block.
  */
 void event_set_close(struct event_set *set);
 

@@ -57,7 +57,6 @@ struct record_plan {
  * @options: The options. The lists of events are left as they are.
  * @why: Receives the cause of a failure.
  *
- * Context: May block.
  * Return: 0 or -1.
  */
 int record_plan_parse(struct record_plan *plan, const struct record_options *options,
@@ -73,7 +72,6 @@ int record_plan_parse(struct record_plan *plan, const struct record_options *opt
  * module, else tracing. Any other event is recorded as named, or refused.
  * An event with SOURCE_TRACED is the only one, and keeps ext_lbr's terms.
  *
- * Context: May block.
  * Return: 0 or -1.
  */
 int record_plan_complete(struct record_plan *plan, const struct record_options *options,

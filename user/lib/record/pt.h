@@ -52,7 +52,6 @@ struct pt_record {
  * pt_record_is_pt() - Whether a PMU writes Intel PT packets.
  * @name: The PMU's name.
  *
- * Context: Any.
  * Return: True for ext_pt and intel_pt.
  */
 bool pt_record_is_pt(const char *name);
@@ -61,7 +60,6 @@ bool pt_record_is_pt(const char *name);
  * pt_record_default_config() - The config that the user's terms then overwrite.
  * @pmu_dir: The PMU.
  *
- * Context: Reads sysfs.
  * Return: tsc, pt and branch, with MTC packets and a PSB period where offered.
  */
 u64 pt_record_default_config(const char *pmu_dir);
@@ -72,7 +70,6 @@ u64 pt_record_default_config(const char *pmu_dir);
  * @attr: The event.
  * @message: Receives the refusal, a whole line without its newline.
  *
- * Context: Reads sysfs.
  * Return: True if the PMU offers all that is asked.
  */
 bool pt_record_check(const char *pmu_dir, const struct perf_event_attr *attr,
@@ -99,8 +96,6 @@ void pt_record_start(struct pt_record *pt, const char *pmu_dir,
  *
  * Sets the clock, the sample_id fields, context switch records and, unless the
  * user chose one, the PT event's period. Call it last before opening the event.
- *
- * Context: Any.
  */
 void pt_record_adjust_attr(const struct pt_record *pt, struct perf_event_attr *attr,
 			   bool tracking);
@@ -108,8 +103,6 @@ void pt_record_adjust_attr(const struct pt_record *pt, struct perf_event_attr *a
 /**
  * pt_record_finish() - Refine the TSC conversion over the whole recording.
  * @pt: The recording, whose info the caller then writes over the first one.
- *
- * Context: Any.
  */
 void pt_record_finish(struct pt_record *pt);
 

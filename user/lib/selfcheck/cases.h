@@ -53,7 +53,6 @@ extern const size_t nr_known_cases;
  * @loop: The loop to sample.
  * @why: Receives the cause of a failure.
  *
- * Context: May block.
  * Return: 0 or -1.
  */
 int trial_init(struct trial *trial, const struct known_case *spec, const struct known_loop *loop,
@@ -63,7 +62,6 @@ int trial_init(struct trial *trial, const struct known_case *spec, const struct 
  * trial_has_enough() - Whether sampling may end.
  * @trial: The trial.
  *
- * Context: Any.
  * Return: True once there are enough samples to conclude from.
  */
 bool trial_has_enough(const struct trial *trial);
@@ -73,7 +71,6 @@ bool trial_has_enough(const struct trial *trial);
  * @trial: A trial whose samples all match the loop.
  * @why: Receives what is amiss.
  *
- * Context: Any.
  * Return: 0 or -1.
  */
 int trial_conclude(const struct trial *trial, struct failure *why);

@@ -52,7 +52,6 @@ struct known_loop {
 /**
  * known_loop_code() - The loop's code, which is at the same address in the child.
  *
- * Context: Any.
  * Return: All of it.
  */
 struct insn_bytes known_loop_code(void);
@@ -63,7 +62,6 @@ struct insn_bytes known_loop_code(void);
  * @neighbour: A running loop whose shared page this one is to use too, or NULL.
  * @why: Receives the cause of a failure.
  *
- * Context: May block. The child dies with the caller.
  * Return: 0 or -1.
  */
 int known_loop_start(struct known_loop *loop, const struct known_loop *neighbour,
@@ -72,8 +70,6 @@ int known_loop_start(struct known_loop *loop, const struct known_loop *neighbour
 /**
  * known_loop_stop() - End the child and release everything.
  * @loop: A loop that was started.
- *
- * Context: May block.
  */
 void known_loop_stop(struct known_loop *loop);
 
@@ -82,7 +78,6 @@ void known_loop_stop(struct known_loop *loop);
  * @loop: The loop.
  * @addr: The address.
  *
- * Context: May block.
  * Return: The physical address; 0 without CAP_SYS_ADMIN, or if the page is absent.
  */
 u64 known_loop_physical(const struct known_loop *loop, u64 addr);

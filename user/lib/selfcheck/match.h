@@ -12,7 +12,6 @@
  * @sample: The sample, which has an ip. It may leave an access out, but not invent one.
  * @why: Receives how the nearest state differs.
  *
- * Context: May block.
  * Return: 0, or -1 if there is no such state.
  */
 int known_match_sample(const struct known_loop *loop, const struct perf_event_attr *attr,
@@ -25,7 +24,6 @@ int known_match_sample(const struct known_loop *loop, const struct perf_event_at
  * @size: In bytes.
  * @why: Receives the cause of a failure.
  *
- * Context: May sleep.
  * Return: The number of instructions, or -1.
  */
 long known_match_trace(const struct known_loop *loop, void *trace, size_t size,

@@ -29,7 +29,6 @@ struct known_run {
  * @trace: The event writes Intel PT, not samples.
  * @why: Receives the cause of a failure.
  *
- * Context: May block.
  * Return: 0, or a negative errno.
  */
 int known_run_open(struct known_run *run, bool trace, struct failure *why);
@@ -37,16 +36,12 @@ int known_run_open(struct known_run *run, bool trace, struct failure *why);
 /**
  * known_run_drain() - Check what the event has written since the last call.
  * @run: An open run.
- *
- * Context: May block.
  */
 void known_run_drain(struct known_run *run);
 
 /**
  * known_run_close() - Close the event, and release the judge's report.
  * @run: An open run.
- *
- * Context: May block.
  */
 void known_run_close(struct known_run *run);
 

@@ -40,7 +40,6 @@ struct image_symbol {
  * A file is sought under its recorded name, then by its base name in @symfs,
  * then by its build id in perf's cache, ~/.debug.
  *
- * Context: May sleep.
  * Return: The cache.
  */
 struct image_cache *image_cache_new(const char *symfs);
@@ -48,8 +47,6 @@ struct image_cache *image_cache_new(const char *symfs);
 /**
  * image_cache_free() - Close every image.
  * @cache: The cache, or NULL.
- *
- * Context: May sleep.
  */
 void image_cache_free(struct image_cache *cache);
 
@@ -60,8 +57,6 @@ void image_cache_free(struct image_cache *cache);
  *
  * A vdso with no recorded build id is taken to be this process's own only on
  * the same release. Until this is called, the recording is taken to be local.
- *
- * Context: May sleep.
  */
 void image_cache_set_release(struct image_cache *cache, const char *release);
 
@@ -71,8 +66,6 @@ void image_cache_set_release(struct image_cache *cache, const char *release);
  * @name: The file's recorded name.
  * @id: Its build id, which may be padded with zeros.
  * @size: Of @id.
- *
- * Context: May sleep.
  */
 void image_cache_expect(struct image_cache *cache, const char *name, const u8 *id, size_t size);
 
@@ -83,7 +76,6 @@ void image_cache_expect(struct image_cache *cache, const char *name, const u8 *i
  * @id: The build id that the mapping carries.
  * @size: Of @id; 0 if it carries none.
  *
- * Context: May sleep.
  * Return: The image, whether or not the file exists.
  */
 struct image *image_get(struct image_cache *cache, const char *name, const u8 *id, size_t size);
@@ -92,7 +84,6 @@ struct image *image_get(struct image_cache *cache, const char *name, const u8 *i
  * image_name() - The recorded name.
  * @image: The image.
  *
- * Context: Any.
  * Return: Text from the recording: escape it before printing.
  */
 const char *image_name(const struct image *image);
@@ -101,7 +92,6 @@ const char *image_name(const struct image *image);
  * image_status() - Open the file if need be. Never waits on a FIFO or a device.
  * @image: The image.
  *
- * Context: May sleep.
  * Return: IMAGE_OK, or why it has no bytes.
  */
 enum image_status image_status(struct image *image);
@@ -110,7 +100,6 @@ enum image_status image_status(struct image *image);
  * image_path() - Where the file was found.
  * @image: The image.
  *
- * Context: May sleep.
  * Return: The path; NULL if there is no file, as for the running kernel's vdso.
  */
 const char *image_path(struct image *image);
@@ -121,7 +110,6 @@ const char *image_path(struct image *image);
  * @offset: In the file.
  * @size: Receives how many bytes may be read.
  *
- * Context: May sleep.
  * Return: The bytes, valid as long as the cache; NULL if there are none.
  */
 const u8 *image_bytes(struct image *image, u64 offset, size_t *size);
@@ -130,7 +118,6 @@ const u8 *image_bytes(struct image *image, u64 offset, size_t *size);
  * image_machine() - What the code runs on.
  * @image: The image.
  *
- * Context: May sleep.
  * Return: An EM_* value; EM_NONE for raw code and for an absent file.
  */
 unsigned int image_machine(struct image *image);
@@ -140,7 +127,6 @@ unsigned int image_machine(struct image *image);
  * @image: The image.
  * @id: Receives it, cut to IMAGE_BUILD_ID_MAX bytes as perf cuts it.
  *
- * Context: May sleep.
  * Return: Its size; 0 if there is none.
  */
 size_t image_build_id(struct image *image, u8 id[IMAGE_BUILD_ID_MAX]);
@@ -149,7 +135,6 @@ size_t image_build_id(struct image *image, u8 id[IMAGE_BUILD_ID_MAX]);
  * image_verified() - Whether a build id proves this to be the recorded file.
  * @image: The image.
  *
- * Context: May sleep.
  * Return: False if the recording has no build id for it, or it is absent.
  */
 bool image_verified(struct image *image);
@@ -162,7 +147,6 @@ bool image_verified(struct image *image);
  *
  * A stripped file's symbols are sought by its build id in /usr/lib/debug.
  *
- * Context: May sleep.
  * Return: False if there is none.
  */
 bool image_symbol(struct image *image, u64 offset, struct image_symbol *symbol);
@@ -171,7 +155,6 @@ bool image_symbol(struct image *image, u64 offset, struct image_symbol *symbol);
  * image_status_name() - The stable name of a status, for JSON.
  * @status: The status.
  *
- * Context: Any.
  * Return: A lower-case identifier.
  */
 const char *image_status_name(enum image_status status);
@@ -180,7 +163,6 @@ const char *image_status_name(enum image_status status);
  * image_status_text() - A status in words.
  * @status: The status.
  *
- * Context: Any.
  * Return: A phrase such as "the file is missing".
  */
 const char *image_status_text(enum image_status status);

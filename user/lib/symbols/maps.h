@@ -36,7 +36,6 @@ struct maps;
  * maps_new() - Start with no process.
  * @images: Supplies the files, and must outlive the result.
  *
- * Context: May sleep.
  * Return: The empty set.
  */
 struct maps *maps_new(struct image_cache *images);
@@ -44,8 +43,6 @@ struct maps *maps_new(struct image_cache *images);
 /**
  * maps_free() - Forget every process.
  * @maps: The set, or NULL.
- *
- * Context: May sleep.
  */
 void maps_free(struct maps *maps);
 
@@ -58,7 +55,6 @@ void maps_free(struct maps *maps);
  * an exec empties it. A process is forgotten when its last thread exits, so
  * withhold EXIT records to look addresses up afterwards.
  *
- * Context: May sleep.
  * Return: False if the record is too short for its type, or its name has no end.
  */
 bool maps_apply(struct maps *maps, const struct perf_event_header *record);
@@ -68,8 +64,6 @@ bool maps_apply(struct maps *maps, const struct perf_event_header *record);
  * @maps: The set.
  * @pid: The process.
  * @mapping: Is copied.
- *
- * Context: May sleep.
  */
 void maps_add(struct maps *maps, u32 pid, const struct mapping *mapping);
 
@@ -78,7 +72,6 @@ void maps_add(struct maps *maps, u32 pid, const struct mapping *mapping);
  * @maps: The set.
  * @pid: A live process.
  *
- * Context: May sleep.
  * Return: 0, or a negative errno.
  */
 int maps_read_proc(struct maps *maps, u32 pid);
@@ -89,7 +82,6 @@ int maps_read_proc(struct maps *maps, u32 pid);
  * @pid: The process.
  * @count: Receives their number.
  *
- * Context: Any.
  * Return: An array that is valid until the set changes.
  */
 const struct mapping *maps_list(struct maps *maps, u32 pid, size_t *count);
@@ -98,7 +90,6 @@ const struct mapping *maps_list(struct maps *maps, u32 pid, size_t *count);
  * maps_generation() - A number that changes whenever any mapping does.
  * @maps: The set.
  *
- * Context: Any.
  * Return: The number, for callers that cache what they looked up.
  */
 u64 maps_generation(const struct maps *maps);
@@ -109,7 +100,6 @@ u64 maps_generation(const struct maps *maps);
  * @pid: The process.
  * @addr: The address.
  *
- * Context: Any.
  * Return: The mapping, valid until the set changes; NULL if there is none.
  */
 const struct mapping *maps_find(struct maps *maps, u32 pid, u64 addr);
@@ -121,7 +111,6 @@ const struct mapping *maps_find(struct maps *maps, u32 pid, u64 addr);
  * @addr: The address.
  * @code: Receives as much as is known.
  *
- * Context: May sleep.
  * Return: IMAGE_OK, or why there are no bytes.
  */
 enum image_status maps_code(struct maps *maps, u32 pid, u64 addr, struct code *code);
@@ -131,7 +120,6 @@ enum image_status maps_code(struct maps *maps, u32 pid, u64 addr, struct code *c
  * @maps: The set.
  * @tid: The thread.
  *
- * Context: Any.
  * Return: Text from the recording, valid until the set changes; NULL if unknown.
  */
 const char *maps_comm(struct maps *maps, u32 tid);
@@ -141,7 +129,6 @@ const char *maps_comm(struct maps *maps, u32 tid);
  * @maps: The set.
  * @tid: The thread.
  *
- * Context: Any.
  * Return: Its id; @tid itself if no record names the thread.
  */
 u32 maps_pid(struct maps *maps, u32 tid);

@@ -44,7 +44,6 @@ struct etm_feed {
  * @info: Its AUXTRACE_INFO record, of version 0, 1 or 2.
  * @why: Receives the cause of a failure.
  *
- * Context: Any.
  * Return: 0 or -1.
  */
 int etm_configure(struct trace *trace, const struct perf_auxtrace_info *info, struct failure *why);
@@ -54,16 +53,12 @@ int etm_configure(struct trace *trace, const struct perf_auxtrace_info *info, st
  * @trace: The trace.
  * @cpu: A CPU.
  * @hw_id: Holds the trace ID that the kernel gave it.
- *
- * Context: Any.
  */
 void etm_name_source(struct trace *trace, u32 cpu, u64 hw_id);
 
 /**
  * etm_feed_open() - Make the tree, with a decoder for each source that the stream may hold.
  * @feed: The feed. The user then attaches callbacks to its tree, and destroys it in the end.
- *
- * Context: Any.
  */
 void etm_feed_open(struct etm_feed *feed);
 
@@ -71,8 +66,6 @@ void etm_feed_open(struct etm_feed *feed);
  * etm_feed_until() - Give OpenCSD more of the stream, and report what it cannot take.
  * @feed: The feed.
  * @limit: An offset in the stream.
- *
- * Context: May block.
  */
 void etm_feed_until(struct etm_feed *feed, u64 limit);
 
@@ -81,7 +74,6 @@ void etm_feed_until(struct etm_feed *feed, u64 limit);
  * @feed: The feed.
  * @index: Given to a callback.
  *
- * Context: Any.
  * Return: The offset.
  */
 u64 etm_feed_offset(const struct etm_feed *feed, ocsd_trc_index_t index);
@@ -90,8 +82,6 @@ u64 etm_feed_offset(const struct etm_feed *feed, ocsd_trc_index_t index);
  * etm_list_packets() - The list operation of etm_format.
  * @trace: The trace.
  * @stream: One of its streams.
- *
- * Context: May block.
  */
 void etm_list_packets(struct trace *trace, struct trace_stream *stream);
 

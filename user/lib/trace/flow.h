@@ -22,8 +22,6 @@ struct trace_flow {
  * trace_flow_set_thread() - Say who runs from here on.
  * @flow: The flow.
  * @tid: The thread, or -1. Its name and process are looked up now.
- *
- * Context: Any.
  */
 void trace_flow_set_thread(struct trace_flow *flow, s32 tid);
 
@@ -32,7 +30,6 @@ void trace_flow_set_thread(struct trace_flow *flow, s32 tid);
  * @flow: The flow.
  * @addr: The address.
  *
- * Context: Any.
  * Return: Its place.
  */
 struct trace_place trace_flow_place(const struct trace_flow *flow, u64 addr);
@@ -41,8 +38,6 @@ struct trace_place trace_flow_place(const struct trace_flow *flow, u64 addr);
  * trace_flow_enter() - Begin a range, and give the branch that led to it.
  * @flow: The flow.
  * @first: The range's first instruction.
- *
- * Context: Any.
  */
 void trace_flow_enter(struct trace_flow *flow, u64 first);
 
@@ -52,8 +47,6 @@ void trace_flow_enter(struct trace_flow *flow, u64 first);
  * @last: Its last instruction.
  * @flags: What that instruction is.
  * @taken: Whether it branched.
- *
- * Context: Any.
  */
 void trace_flow_leave(struct trace_flow *flow, u64 last, unsigned int flags, bool taken);
 
@@ -61,8 +54,6 @@ void trace_flow_leave(struct trace_flow *flow, u64 last, unsigned int flags, boo
  * trace_flow_gap() - Note a discontinuity.
  * @flow: The flow, whose range has been left.
  * @target: Where that range led, or 0 if the trace does not say.
- *
- * Context: Any.
  */
 void trace_flow_gap(struct trace_flow *flow, u64 target);
 
@@ -72,8 +63,6 @@ void trace_flow_gap(struct trace_flow *flow, u64 target);
  * @stream: Its stream.
  * @offset: In the stream.
  * @addr: The instruction.
- *
- * Context: May block.
  */
 void trace_flow_report_code(struct trace_flow *flow, const struct trace_stream *stream, u64 offset,
 			    u64 addr);

@@ -49,7 +49,6 @@ extern const struct trace_format pt_format, etm_format;
  * @trace: The trace.
  * @ticks: The TSC or the Arm virtual counter; 0 if unknown.
  *
- * Context: Any.
  * Return: Nanoseconds; 0 if unknown.
  */
 static inline u64 trace_time(const struct trace *trace, u64 ticks)
@@ -70,8 +69,6 @@ static inline u64 trace_time(const struct trace *trace, u64 ticks)
  * @stream: Where it is.
  * @offset: In the stream.
  * @problem: Its kind, cause and place.
- *
- * Context: Any.
  */
 static inline void trace_report(struct trace *trace, const struct trace_stream *stream, u64 offset,
 				struct trace_problem problem)
@@ -86,7 +83,6 @@ static inline void trace_report(struct trace *trace, const struct trace_stream *
  * @stream: A stream.
  * @run: One of its runs.
  *
- * Context: Any.
  * Return: Whether a gap follows. The mere end of the recording is none.
  */
 static inline bool trace_end_run(struct trace *trace, const struct trace_stream *stream,

@@ -46,8 +46,6 @@ struct pt_clock {
  * pt_clock_set_window() - Go on in the next window.
  * @clock: The clock.
  * @window: The window, or NULL to release the clock.
- *
- * Context: Any.
  */
 void pt_clock_set_window(struct pt_clock *clock, const struct pt_window *window);
 
@@ -55,8 +53,6 @@ void pt_clock_set_window(struct pt_clock *clock, const struct pt_window *window)
  * pt_clock_restart() - Jump to a sync point, after trace that is unreadable or absent.
  * @clock: The clock.
  * @offset: In the stream, within the window.
- *
- * Context: Any.
  */
 void pt_clock_restart(struct pt_clock *clock, u64 offset);
 
@@ -66,7 +62,6 @@ void pt_clock_restart(struct pt_clock *clock, u64 offset);
  * @wanted: PT_PACKET() of each type that it may have.
  * @barriers: Types to stop short of.
  *
- * Context: Any.
  * Return: Whether it was found.
  */
 bool pt_clock_pass(struct pt_clock *clock, u32 wanted, u32 barriers);

@@ -42,8 +42,6 @@ struct pt_branch {
  * pt_code_select() - Say which process runs, and take up changes to the maps.
  * @code: The code. Its image may be another afterwards.
  * @pid: The process.
- *
- * Context: Any.
  */
 void pt_code_select(struct pt_code *code, u32 pid);
 
@@ -52,7 +50,6 @@ void pt_code_select(struct pt_code *code, u32 pid);
  * @code: The code.
  * @block: From libipt; not empty.
  *
- * Context: May block, and must not be inside libipt, since it may add to the image.
  * Return: The description.
  */
 struct pt_branch pt_code_last_branch(struct pt_code *code, const struct pt_block *block);
@@ -60,8 +57,6 @@ struct pt_branch pt_code_last_branch(struct pt_code *code, const struct pt_block
 /**
  * pt_code_release() - Release the image and the files.
  * @code: The code, whose image no decoder uses any more.
- *
- * Context: Any.
  */
 void pt_code_release(struct pt_code *code);
 

@@ -27,7 +27,6 @@ struct pt_window {
  * pt_window_next() - Load the next window. Reports a run that opens with rubbish.
  * @window: The window.
  *
- * Context: May block.
  * Return: False at the end of the stream.
  */
 bool pt_window_next(struct pt_window *window);
@@ -37,7 +36,6 @@ bool pt_window_next(struct pt_window *window);
  * @window: The window.
  * @offset: In the stream; where to start looking.
  *
- * Context: Any.
  * Return: Its offset in the stream, or @window's next if there is none.
  */
 u64 pt_window_find_psb(const struct pt_window *window, u64 offset);
@@ -45,8 +43,6 @@ u64 pt_window_find_psb(const struct pt_window *window, u64 offset);
 /**
  * pt_window_release() - Release the bytes.
  * @window: The window.
- *
- * Context: Any.
  */
 void pt_window_release(struct pt_window *window);
 
@@ -54,8 +50,6 @@ void pt_window_release(struct pt_window *window);
  * pt_list_packets() - The list operation of pt_format.
  * @trace: The trace.
  * @stream: One of its streams.
- *
- * Context: May block.
  */
 void pt_list_packets(struct trace *trace, struct trace_stream *stream);
 

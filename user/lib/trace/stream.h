@@ -42,8 +42,6 @@ struct trace_stream {
  * trace_stream_add() - Append an AUXTRACE record's trace, less what a snapshot repeats.
  * @stream: The stream.
  * @record: The record.
- *
- * Context: May block. Comparing two snapshots holds both in memory.
  */
 void trace_stream_add(struct trace_stream *stream, const struct perf_record *record);
 
@@ -51,8 +49,6 @@ void trace_stream_add(struct trace_stream *stream, const struct perf_record *rec
  * trace_stream_truncate() - Note that trace was lost.
  * @stream: The stream, with all its records added.
  * @offset: Where.
- *
- * Context: Any.
  */
 void trace_stream_truncate(struct trace_stream *stream, u64 offset);
 
@@ -63,7 +59,6 @@ void trace_stream_truncate(struct trace_stream *stream, u64 offset);
  * @buf: Receives the bytes.
  * @size: How many, all within that run.
  *
- * Context: May block.
  * Return: The bytes read; fewer only if the file has shrunk or cannot be read.
  */
 size_t trace_stream_read(const struct trace_stream *stream, u64 offset, u8 *buf, size_t size);
@@ -73,7 +68,6 @@ size_t trace_stream_read(const struct trace_stream *stream, u64 offset, u8 *buf,
  * @stream: The stream, which holds trace.
  * @offset: In it, or at the end of a run.
  *
- * Context: Any.
  * Return: The position.
  */
 struct trace_position trace_stream_position(const struct trace_stream *stream, u64 offset);
@@ -81,8 +75,6 @@ struct trace_position trace_stream_position(const struct trace_stream *stream, u
 /**
  * trace_stream_free() - Release a stream.
  * @stream: From malloc().
- *
- * Context: Any.
  */
 void trace_stream_free(struct trace_stream *stream);
 

@@ -104,7 +104,6 @@ struct trace;
  * @symfs: As for image_cache_new().
  * @why: Receives the cause of a failure.
  *
- * Context: May block. Reads all of the file but the trace itself.
  * Return: The trace, which may be empty; NULL if no trace was being recorded.
  */
 struct trace *trace_open(struct perf_file *file, const char *symfs, struct failure *why);
@@ -112,8 +111,6 @@ struct trace *trace_open(struct perf_file *file, const char *symfs, struct failu
 /**
  * trace_close() - Release a trace, and the images that it handed out.
  * @trace: The trace.
- *
- * Context: Any.
  */
 void trace_close(struct trace *trace);
 
@@ -121,8 +118,6 @@ void trace_close(struct trace *trace);
  * trace_list_packets() - Give every packet, one AUX ring after another.
  * @trace: The trace.
  * @sink: Receives packets and problems.
- *
- * Context: May block. Needs no executable.
  */
 void trace_list_packets(struct trace *trace, struct trace_sink *sink);
 
@@ -130,8 +125,6 @@ void trace_list_packets(struct trace *trace, struct trace_sink *sink);
  * trace_decode() - Give every taken branch, in order of time where that is known.
  * @trace: The trace.
  * @sink: Receives branches and problems.
- *
- * Context: May block.
  */
 void trace_decode(struct trace *trace, struct trace_sink *sink);
 
@@ -139,7 +132,6 @@ void trace_decode(struct trace *trace, struct trace_sink *sink);
  * trace_totals() - The size of a trace.
  * @trace: The trace.
  *
- * Context: Any.
  * Return: Counts that live as long as the trace.
  */
 const struct trace_totals *trace_totals(const struct trace *trace);
@@ -148,7 +140,6 @@ const struct trace_totals *trace_totals(const struct trace *trace);
  * trace_damage() - Why the file could not be read to its end.
  * @trace: The trace, which holds all that came before the damage.
  *
- * Context: Any.
  * Return: A message, or NULL for a sound file.
  */
 const char *trace_damage(const struct trace *trace);
@@ -158,7 +149,6 @@ const char *trace_damage(const struct trace *trace);
  * @flags: Of a branch.
  * @text: Receives the name.
  *
- * Context: Any.
  * Return: @text.
  */
 const char *trace_flags_name(unsigned int flags, char text[TRACE_FLAGS_SIZE]);
@@ -167,7 +157,6 @@ const char *trace_flags_name(unsigned int flags, char text[TRACE_FLAGS_SIZE]);
  * trace_kind_name() - The kind of a branch, whether or not a gap follows it.
  * @flags: Of a branch.
  *
- * Context: Any.
  * Return: "call", "jcc", "tr strt" and so on.
  */
 const char *trace_kind_name(unsigned int flags);

@@ -11,7 +11,6 @@
  * @count: The elements in it. Its capacity is the next power of two.
  * @size: The size of one.
  *
- * Context: Any.
  * Return: The array, which may have moved.
  */
 static inline void *array_grow(void *array, size_t count, size_t size)

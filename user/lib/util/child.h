@@ -29,8 +29,6 @@ int child_prepare(struct child *child, char *const *argv, struct failure *why);
 /**
  * child_release() - Let the command run.
  * @child: A held command.
- *
- * Context: Any; never waits.
  */
 void child_release(struct child *child);
 

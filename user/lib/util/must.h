@@ -10,7 +10,6 @@
  * must() - End the program, with status 2, if an allocation failed.
  * @allocated: What the allocator returned.
  *
- * Context: May sleep.
  * Return: @allocated, which is not NULL.
  */
 static inline void *must(void *allocated)

@@ -20,8 +20,6 @@ struct progress {
  * @total: Bytes to do, or 0 if that is not known.
  * @prints: The work prints to standard output as it goes. The line is then left
  *          out unless that goes to a file, since a terminal or a pager would mix the two.
- *
- * Context: Any.
  */
 void progress_start(struct progress *progress, const char *label, u64 total, bool prints);
 
@@ -29,16 +27,12 @@ void progress_start(struct progress *progress, const char *label, u64 total, boo
  * progress_update() - Redraw the line if it is due; cheap enough for every record.
  * @progress: The state.
  * @done: Bytes done so far.
- *
- * Context: Any.
  */
 void progress_update(struct progress *progress, u64 done);
 
 /**
  * progress_clear() - Erase the line, at the end or before a message.
  * @progress: The state. A later update draws the line again.
- *
- * Context: Any.
  */
 void progress_clear(struct progress *progress);
 

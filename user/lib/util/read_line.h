@@ -10,7 +10,6 @@
  * @size: The size of @buf.
  * @format: The path, as for printf().
  *
- * Context: May block.
  * Return: Whether there was a line.
  */
 bool read_line(char *buf, size_t size, const char *format, ...) __printf(3, 4);
@@ -22,7 +21,6 @@ bool read_line(char *buf, size_t size, const char *format, ...) __printf(3, 4);
  * @buf: Receives the value; empty if there is none.
  * @size: The size of @buf.
  *
- * Context: May block.
  * Return: @buf.
  */
 char *read_field(const char *path, const char *key, char *buf, size_t size);

@@ -69,14 +69,6 @@ static char *escaped_copy(const char *name)
 	return text_escape(name, must(malloc(size)), size);
 }
 
-void text_print(const char *name, FILE *out)
-{
-	char *text = escaped_copy(name);
-
-	fputs(text, out);
-	free(text);
-}
-
 struct json_object *text_json(const char *name)
 {
 	struct json_object *string;

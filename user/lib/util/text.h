@@ -18,7 +18,6 @@ struct json_object;
  * @buf: Receives the text, cut between characters if it does not fit.
  * @size: The size of @buf, at least 1. Four times the length, plus one, always fits.
  *
- * Context: Any.
  * Return: @buf.
  */
 char *text_escape(const char *name, char *buf, size_t size);
@@ -27,19 +26,9 @@ char *text_escape(const char *name, char *buf, size_t size);
 #define TEXT(name) text_escape(name, (char[1024]) { 0 }, 1024)
 
 /**
- * text_print() - Print a name of any length safely.
- * @name: The bytes, up to their NUL.
- * @out: Where to.
- *
- * Context: Any.
- */
-void text_print(const char *name, FILE *out);
-
-/**
  * text_json() - Make a JSON string of a name.
  * @name: The bytes, up to their NUL, or NULL.
  *
- * Context: Any.
  * Return: A new json-c string; NULL, which json-c prints as null, for a NULL @name.
  */
 struct json_object *text_json(const char *name);
@@ -48,7 +37,6 @@ struct json_object *text_json(const char *name);
  * text_json_hex() - Make a JSON string such as "0x401000".
  * @value: An address or a mask, which many JSON readers would round as a number.
  *
- * Context: Any.
  * Return: A new json-c string.
  */
 struct json_object *text_json_hex(unsigned long long value);
@@ -56,8 +44,6 @@ struct json_object *text_json_hex(unsigned long long value);
 /**
  * text_json_line() - Print a JSON value on one line of standard output, and release it.
  * @value: The value.
- *
- * Context: Any.
  */
 void text_json_line(struct json_object *value);
 

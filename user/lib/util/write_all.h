@@ -11,7 +11,6 @@
  * @bytes: What.
  * @size: How much.
  *
- * Context: May block.
  * Return: The bytes written; if fewer than @size, errno says why.
  */
 static inline size_t write_all(int fd, const void *bytes, size_t size)

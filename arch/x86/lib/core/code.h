@@ -56,16 +56,12 @@ static __always_inline const struct x86_uop *x86_code_find(struct x86_code *code
 /**
  * x86_code_reset() - Forget all uops.
  * @code: The code.
- *
- * Context: Any.
  */
 void x86_code_reset(struct x86_code *code);
 
 /**
  * x86_code_invalidate() - Make all code be fetched again, as the window stores near some.
  * @code: The code. Only the kind of the uop that is running changes.
- *
- * Context: Any.
  */
 void x86_code_invalidate(struct x86_code *code);
 
@@ -74,7 +70,6 @@ void x86_code_invalidate(struct x86_code *code);
  * @engine: The engine.
  * @uop: An X86_UOP_END. Receives the uop for that address. Older ones may be recycled.
  *
- * Context: Any in which the host's operations may run.
  * Return: PMU_EXT_STOP_NONE, or why the window ends.
  */
 enum pmu_ext_stop x86_code_translate(struct x86_engine *engine, const struct x86_uop **uop);

@@ -52,7 +52,6 @@ struct x86_engine {
  * @engine: The engine.
  * @insn: The instruction that is running.
  *
- * Context: Any.
  * Return: The address, segment base included.
  */
 static inline u64 x86_address(const struct x86_engine *engine, const struct x86_insn *insn)
@@ -72,7 +71,6 @@ static inline u64 x86_address(const struct x86_engine *engine, const struct x86_
  * @select: Bit n selects byte n; U64_MAX for all. A page with none is not touched.
  * @unknown: Receives a bit for each selected byte that is unknown.
  *
- * Context: Any in which the host's operations may run.
  * Return: PMU_EXT_STOP_NONE, or why the window ends.
  */
 enum pmu_ext_stop x86_load_bytes(struct x86_engine *engine, u64 addr, void *buf,
@@ -87,7 +85,6 @@ enum pmu_ext_stop x86_load_bytes(struct x86_engine *engine, u64 addr, void *buf,
  * @select: Bit n selects byte n; U64_MAX for all. A page with none is not touched.
  * @unknown: A bit for each byte whose value is unknown.
  *
- * Context: Any in which the host's operations may run.
  * Return: PMU_EXT_STOP_NONE, or why the window ends.
  */
 enum pmu_ext_stop x86_store_bytes(struct x86_engine *engine, u64 addr, const void *buf,
@@ -101,7 +98,6 @@ enum pmu_ext_stop x86_store_bytes(struct x86_engine *engine, u64 addr, const voi
  *
  * For an instruction that needs more than one x86_store_bytes().
  *
- * Context: Any in which the host's operations may run.
  * Return: PMU_EXT_STOP_NONE, or why the window ends.
  */
 enum pmu_ext_stop x86_store_prepare(struct x86_engine *engine, u64 addr, u64 size);
@@ -111,7 +107,6 @@ enum pmu_ext_stop x86_store_prepare(struct x86_engine *engine, u64 addr, u64 siz
  * @engine: The engine.
  * @extra: How many more than one.
  *
- * Context: Any.
  * Return: False if that does not fit: stop with PMU_EXT_STOP_BUDGET.
  */
 bool x86_charge(struct x86_engine *engine, u64 extra);
@@ -123,7 +118,6 @@ bool x86_charge(struct x86_engine *engine, u64 extra);
  * An instruction that loads the x87 state must update fcw and fsw here; an fcw
  * of 0 makes every later x87 instruction stop the window.
  *
- * Context: Any in which the host's operations may run.
  * Return: NULL if the host does not know it.
  */
 struct x86_vector_state *x86_thread_vectors(struct x86_engine *engine);

@@ -56,8 +56,6 @@ enum x86_access_kind {
 /**
  * x86_memory_reset() - Forget all pages and stores.
  * @memory: The memory.
- *
- * Context: Any.
  */
 void x86_memory_reset(struct x86_memory *memory);
 
@@ -68,7 +66,6 @@ void x86_memory_reset(struct x86_memory *memory);
  * @right: What the page must allow.
  * @mapping: Receives the page.
  *
- * Context: Any in which the host's operations may run.
  * Return: PMU_EXT_STOP_NONE, or why the window ends.
  */
 enum pmu_ext_stop x86_map(struct x86_engine *engine, u64 addr, enum x86_page_right right,
@@ -82,7 +79,6 @@ enum pmu_ext_stop x86_map(struct x86_engine *engine, u64 addr, enum x86_page_rig
  * @size: 1 to 64.
  * @kind: enum x86_access_kind. After an update's load, its store cannot fail.
  *
- * Context: Any in which the host's operations may run.
  * Return: PMU_EXT_STOP_NONE, or why the window ends.
  */
 enum pmu_ext_stop x86_load_known(struct x86_engine *engine, u64 addr, void *buf,
@@ -96,7 +92,6 @@ enum pmu_ext_stop x86_load_known(struct x86_engine *engine, u64 addr, void *buf,
  * @kind: As for x86_load_known().
  * @value: Receives it, zero-extended.
  *
- * Context: Any in which the host's operations may run.
  * Return: PMU_EXT_STOP_NONE, or why the window ends.
  */
 enum pmu_ext_stop x86_load(struct x86_engine *engine, u64 addr, unsigned int size,
@@ -110,7 +105,6 @@ enum pmu_ext_stop x86_load(struct x86_engine *engine, u64 addr, unsigned int siz
  * @kind: X86_ACCESS_STORE, or X86_ACCESS_QUIET to finish an update.
  * @value: The integer.
  *
- * Context: Any in which the host's operations may run.
  * Return: PMU_EXT_STOP_NONE, or why the window ends.
  */
 enum pmu_ext_stop x86_store(struct x86_engine *engine, u64 addr, unsigned int size,
@@ -123,7 +117,6 @@ enum pmu_ext_stop x86_store(struct x86_engine *engine, u64 addr, unsigned int si
  * @offset: Where they start in it.
  * @size: How many, all in that page.
  *
- * Context: Any.
  * Return: True if one is unknown, or differs from the thread's memory.
  */
 bool x86_is_overwritten(const struct x86_memory *memory, const struct x86_mapping *mapping,
@@ -168,7 +161,6 @@ static __always_inline const u8 *x86_line(const struct x86_memory *memory,
  * @size: 1 to 8.
  * @value: Receives it, with other bytes above it.
  *
- * Context: Any.
  * Return: False if it takes x86_load().
  */
 static __always_inline bool x86_try_load(struct x86_memory *memory, u64 addr, unsigned int size,
@@ -192,7 +184,6 @@ static __always_inline bool x86_try_load(struct x86_memory *memory, u64 addr, un
  * @size: 1 to 8.
  * @value: The integer.
  *
- * Context: Any.
  * Return: False if it takes x86_store().
  */
 static __always_inline bool x86_try_store(struct x86_memory *memory, u64 addr, unsigned int size,

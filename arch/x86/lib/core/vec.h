@@ -50,8 +50,6 @@ struct x86_vec {
  * x86_vec_init() - Prepare the unit, once.
  * @vec: The unit, all zeros.
  * @cpu: This machine's CPU.
- *
- * Context: Any.
  */
 static inline void x86_vec_init(struct x86_vec *vec, const struct x86_cpu *cpu)
 {
@@ -62,8 +60,6 @@ static inline void x86_vec_init(struct x86_vec *vec, const struct x86_cpu *cpu)
 /**
  * x86_vec_reset() - Forget the last window.
  * @vec: The unit.
- *
- * Context: Any.
  */
 static inline void x86_vec_reset(struct x86_vec *vec)
 {
@@ -76,7 +72,6 @@ static inline void x86_vec_reset(struct x86_vec *vec)
  * @insn: From x86_decode(). Its vec field receives the plan, and its registers,
  *        immediate and displacement are rewritten to suit, so call this once.
  *
- * Context: Any.
  * Return: PMU_EXT_STOP_NONE, or why the instruction ends a window.
  */
 enum pmu_ext_stop x86_vec_decode(const struct x86_cpu *cpu, struct x86_insn *insn);
@@ -86,7 +81,6 @@ enum pmu_ext_stop x86_vec_decode(const struct x86_cpu *cpu, struct x86_insn *ins
  * @engine: The engine.
  * @insn: The instruction.
  *
- * Context: Any in which the host's operations may run.
  * Return: PMU_EXT_STOP_NONE, or why the window ends.
  */
 enum pmu_ext_stop x86_vec_execute(struct x86_engine *engine, const struct x86_insn *insn);

@@ -20,7 +20,6 @@
  * @reg: Below X86_NR_VECTORS. Parts that the CPU lacks read as zero.
  * @bytes: Receives X86_VECTOR_SIZE bytes.
  *
- * Context: Any in which the host's operations may run.
  * Return: A bit for each byte that is known.
  */
 u64 x86_engine_vector(struct x86_engine *engine, unsigned int reg, u8 *bytes);
@@ -31,7 +30,6 @@ u64 x86_engine_vector(struct x86_engine *engine, unsigned int reg, u8 *bytes);
  * @reg: Below X86_NR_OPMASKS.
  * @value: Receives it.
  *
- * Context: Any in which the host's operations may run.
  * Return: The bits of @value that are known.
  */
 u64 x86_engine_opmask(struct x86_engine *engine, unsigned int reg, u64 *value);
@@ -41,7 +39,6 @@ u64 x86_engine_opmask(struct x86_engine *engine, unsigned int reg, u64 *value);
  * @engine: The engine, running or stopped.
  * @value: Receives it.
  *
- * Context: Any in which the host's operations may run.
  * Return: The bits of @value that are known.
  */
 u32 x86_engine_mxcsr(struct x86_engine *engine, u32 *value);

@@ -31,7 +31,6 @@ struct vec_x87 {
  * @thread: The thread's state, with every x87 exception masked and none pending.
  * @stop: Receives PMU_EXT_STOP_NONE, or why the window ends.
  *
- * Context: Any in which the host's operations may run.
  * Return: False if the caller must run it, on a stack that is unknown.
  */
 bool vec_x87_execute(struct x86_engine *engine, const struct x86_insn *insn,

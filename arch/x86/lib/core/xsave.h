@@ -56,7 +56,6 @@ void x86_xsave_probe(struct x86_xsave_layout *layout);
  * @xcomp_bv: The image's XCOMP_BV, which is 0 in the standard form.
  * @component: X86_XSAVE_YMM_HIGH or later.
  *
- * Context: Any.
  * Return: The offset in bytes, or 0 if the image has no room for it.
  */
 u32 x86_xsave_offset(const struct x86_xsave_layout *layout, u64 xcomp_bv,
@@ -70,7 +69,6 @@ u32 x86_xsave_offset(const struct x86_xsave_layout *layout, u64 xcomp_bv,
  *        this is X86_FXSAVE_SIZE or the CPU has no XSAVE.
  * @state: Receives pointers into the image.
  *
- * Context: Any.
  * Return: False if a component in use does not lie within the image.
  */
 bool x86_xsave_parse(const struct x86_xsave_layout *layout, const void *bytes, size_t size,

@@ -63,7 +63,6 @@ struct x86_cpuid {
  * @leaf: The leaf.
  * @subleaf: The subleaf.
  *
- * Context: Any.
  * Return: The four registers.
  */
 static inline struct x86_cpuid x86_cpuid(u32 leaf, u32 subleaf)
@@ -80,7 +79,6 @@ static inline struct x86_cpuid x86_cpuid(u32 leaf, u32 subleaf)
  * @cpu: The CPU.
  * @isa: The extension.
  *
- * Context: Any.
  * Return: False if its instructions raise #UD.
  */
 static inline bool x86_cpu_has(const struct x86_cpu *cpu, enum x86_isa isa)
@@ -91,8 +89,6 @@ static inline bool x86_cpu_has(const struct x86_cpu *cpu, enum x86_isa isa)
 /**
  * x86_cpu_detect() - Describe the CPU that runs the caller.
  * @cpu: Receives the description.
- *
- * Context: Any.
  */
 void x86_cpu_detect(struct x86_cpu *cpu);
 

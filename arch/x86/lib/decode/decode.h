@@ -103,7 +103,6 @@ enum x86_decode_status {
  * The rules that hold for all of them are applied here, though: no lock prefix,
  * no 66, F2, F3 or REX before VEX or EVEX, and the fixed bits of EVEX.
  *
- * Context: Any.
  * Return: X86_DECODE_OK if @insn is filled in.
  */
 enum x86_decode_status x86_decode(const u8 *bytes, unsigned int size, struct x86_insn *insn);
@@ -112,7 +111,6 @@ enum x86_decode_status x86_decode(const u8 *bytes, unsigned int size, struct x86
  * x86_insn_class() - The branch class of a decoded instruction.
  * @insn: The instruction.
  *
- * Context: Any.
  * Return: X86_BRANCH_NONE if it is no branch.
  */
 enum x86_branch_class x86_insn_class(const struct x86_insn *insn);

@@ -70,8 +70,6 @@ enum x86_truth {
  * @flags: The flags.
  * @bits: Those that are set.
  * @undefined: Those that the architecture leaves undefined.
- *
- * Context: Any.
  */
 static inline void x86_flags_set(struct x86_flags *flags, u32 bits, u32 undefined)
 {
@@ -88,8 +86,6 @@ static inline void x86_flags_set(struct x86_flags *flags, u32 bits, u32 undefine
  * @x: Its first operand.
  * @y: Its second.
  * @result: Its result.
- *
- * Context: Any.
  */
 static inline void x86_flags_defer(struct x86_flags *flags, enum x86_alu alu, unsigned int size,
 				   u64 x, u64 y, u64 result)
@@ -105,7 +101,6 @@ static inline void x86_flags_defer(struct x86_flags *flags, enum x86_alu alu, un
  * x86_flags_get() - Work out the six arithmetic flags.
  * @flags: The flags.
  *
- * Context: Any.
  * Return: Those that are set and those that are undefined; none is both.
  */
 struct x86_flag_bits x86_flags_get(const struct x86_flags *flags);
@@ -116,8 +111,6 @@ struct x86_flag_bits x86_flags_get(const struct x86_flags *flags);
  * @which: Those to replace.
  * @bits: Those that are set.
  * @undefined: Those of @which that the architecture leaves undefined.
- *
- * Context: Any.
  */
 void x86_flags_update(struct x86_flags *flags, u32 which, u32 bits, u32 undefined);
 
@@ -126,7 +119,6 @@ void x86_flags_update(struct x86_flags *flags, u32 which, u32 bits, u32 undefine
  * @result: The result.
  * @size: In bytes.
  *
- * Context: Any.
  * Return: ZF, SF and PF.
  */
 u32 x86_result_flags(u64 result, unsigned int size);
@@ -136,7 +128,6 @@ u32 x86_result_flags(u64 result, unsigned int size);
  * @flags: The flags.
  * @cc: The condition code.
  *
- * Context: Any.
  * Return: X86_UNDEFINED if it reads a flag that is.
  */
 enum x86_truth x86_flags_test(const struct x86_flags *flags, unsigned int cc);
@@ -149,7 +140,6 @@ extern const u16 x86_truth_tables[16];
  * @flags: The flags.
  * @cc: The condition code.
  *
- * Context: Any.
  * Return: As x86_flags_test().
  */
 static __always_inline enum x86_truth x86_condition(const struct x86_flags *flags,

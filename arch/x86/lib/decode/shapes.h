@@ -59,8 +59,6 @@ struct x86_shapes {
 /**
  * x86_shapes_learn() - Fill in the tables.
  * @shapes: All zeros.
- *
- * Context: Any.
  */
 void x86_shapes_learn(struct x86_shapes *shapes);
 
@@ -97,7 +95,6 @@ static __always_inline unsigned int x86_shape_address(const struct x86_shapes *s
  *
  * That and the length come from the first look-ups, since the next instruction waits for them.
  *
- * Context: Any.
  * Return: Its length, or 0 if it takes the decoder.
  */
 static __always_inline unsigned int x86_shape_apply(const struct x86_shapes *shapes,

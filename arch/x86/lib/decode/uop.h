@@ -70,7 +70,6 @@ struct x86_uop {
  * @insn: The instruction.
  * @uop: Receives all but the ip.
  *
- * Context: Any.
  * Return: False if it takes x86_execute().
  */
 bool x86_uop_translate(const struct x86_insn *insn, struct x86_uop *uop);

@@ -75,8 +75,6 @@ static inline u64 sf_divide(__uint128_t dividend, u64 divisor, u64 *remainder)
  * sf_set_rounding() - Override MXCSR's rounding mode.
  * @env: The environment.
  * @mode: The new mode.
- *
- * Context: Any.
  */
 static inline void sf_set_rounding(struct sf_env *env, enum sf_rounding mode)
 {
@@ -90,7 +88,6 @@ static inline void sf_set_rounding(struct sf_env *env, enum sf_rounding mode)
  * @b: Second operand.
  * @subtract: Compute @a - @b.
  *
- * Context: Any.
  * Return: The rounded result.
  */
 u64 sf_add(struct sf_env *env, u64 a, u64 b, bool subtract);
@@ -101,7 +98,6 @@ u64 sf_add(struct sf_env *env, u64 a, u64 b, bool subtract);
  * @a: First operand.
  * @b: Second operand.
  *
- * Context: Any.
  * Return: The rounded product.
  */
 u64 sf_mul(struct sf_env *env, u64 a, u64 b);
@@ -112,7 +108,6 @@ u64 sf_mul(struct sf_env *env, u64 a, u64 b);
  * @a: Dividend.
  * @b: Divisor.
  *
- * Context: Any.
  * Return: The rounded quotient.
  */
 u64 sf_div(struct sf_env *env, u64 a, u64 b);
@@ -122,7 +117,6 @@ u64 sf_div(struct sf_env *env, u64 a, u64 b);
  * @env: Modes, flags and format.
  * @a: The operand.
  *
- * Context: Any.
  * Return: The rounded root.
  */
 u64 sf_sqrt(struct sf_env *env, u64 a);
@@ -135,7 +129,6 @@ u64 sf_sqrt(struct sf_env *env, u64 a);
  * @c: Addend.
  * @negate: SF_NEGATE_* bits.
  *
- * Context: Any.
  * Return: The rounded result.
  */
 u64 sf_fma(struct sf_env *env, u64 a, u64 b, u64 c, unsigned int negate);
@@ -147,7 +140,6 @@ u64 sf_fma(struct sf_env *env, u64 a, u64 b, u64 c, unsigned int negate);
  * @b: Second operand.
  * @wanted: SF_LESS for the minimum, SF_GREATER for the maximum.
  *
- * Context: Any.
  * Return: @a if it stands in that relation to @b, otherwise @b.
  */
 u64 sf_select(struct sf_env *env, u64 a, u64 b, enum sf_relation wanted);
@@ -159,7 +151,6 @@ u64 sf_select(struct sf_env *env, u64 a, u64 b, enum sf_relation wanted);
  * @b: Second operand.
  * @signalling: A quiet NaN is invalid too.
  *
- * Context: Any.
  * Return: How @a stands to @b.
  */
 enum sf_relation sf_compare(struct sf_env *env, u64 a, u64 b, bool signalling);
@@ -169,7 +160,6 @@ enum sf_relation sf_compare(struct sf_env *env, u64 a, u64 b, bool signalling);
  * @env: Modes, flags and format.
  * @a: The operand.
  *
- * Context: Any.
  * Return: The integral value.
  */
 u64 sf_round(struct sf_env *env, u64 a);
@@ -180,7 +170,6 @@ u64 sf_round(struct sf_env *env, u64 a);
  * @a: The operand.
  * @size: Its size in bytes.
  *
- * Context: Any.
  * Return: The rounded result.
  */
 u64 sf_convert(struct sf_env *env, u64 a, unsigned int size);
@@ -191,7 +180,6 @@ u64 sf_convert(struct sf_env *env, u64 a, unsigned int size);
  * @value: The integer, extended to 64 bits.
  * @is_signed: It is in two's complement.
  *
- * Context: Any.
  * Return: The rounded result.
  */
 u64 sf_from_int(struct sf_env *env, u64 value, bool is_signed);
@@ -203,7 +191,6 @@ u64 sf_from_int(struct sf_env *env, u64 value, bool is_signed);
  * @size: Of the integer in bytes, 4 or 8.
  * @is_signed: The integer is in two's complement.
  *
- * Context: Any.
  * Return: The rounded integer, or the CPU's stand-in for one out of range.
  */
 u64 sf_to_int(struct sf_env *env, u64 a, unsigned int size, bool is_signed);

@@ -30,7 +30,6 @@ struct sf80_env {
  * sf80_is_ordinary() - Whether a number is zero or normal.
  * @x: The number.
  *
- * Context: Any.
  * Return: False for denormals, infinities, NaNs and invalid encodings.
  */
 static inline bool sf80_is_ordinary(struct sf80 x)

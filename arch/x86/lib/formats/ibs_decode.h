@@ -37,7 +37,6 @@ struct ibs_sample {
  * @family: From CPUID.
  * @model: From CPUID.
  *
- * Context: Any.
  * Return: A set of enum ibs_trait.
  */
 unsigned int ibs_hardware_traits(u32 caps, unsigned int family, unsigned int model);
@@ -47,8 +46,6 @@ unsigned int ibs_hardware_traits(u32 caps, unsigned int family, unsigned int mod
  * @regs: The registers.
  * @traits: A set of enum ibs_trait.
  * @sample: Every member is written.
- *
- * Context: Any.
  */
 void ibs_decode(const struct pmu_ext_ibs_regs *regs, unsigned int traits,
 		struct ibs_sample *sample);

@@ -22,7 +22,6 @@ int ibs_time_load(u64 addr);
 /**
  * ibs_calibration_size() - Bytes that ibs_calibrate() needs on this machine.
  *
- * Context: Any.
  * Return: At most 9 MiB.
  */
 size_t ibs_calibration_size(void);

@@ -16,8 +16,6 @@ struct lbr_record {
  * @record: Receives the registers. Prediction and cycles are unknown, and stay 0.
  * @format: The generation's.
  * @branch: A near branch from the engine.
- *
- * Context: Any.
  */
 void lbr_record_write(struct lbr_record *record, enum lbr_format format,
 		      const struct x86_branch *branch);
@@ -28,7 +26,6 @@ void lbr_record_write(struct lbr_record *record, enum lbr_format format,
  * @format: The generation's.
  * @candidate: Receives what they hold. Its source is set only by a format that has it.
  *
- * Context: Any.
  * Return: False if the record is empty or is to be discarded.
  */
 bool lbr_record_read(const struct lbr_record *record, enum lbr_format format,

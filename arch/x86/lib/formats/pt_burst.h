@@ -59,7 +59,6 @@ struct pt_burst {
  * pt_config_check() - Whether the encoder can serve an event's config.
  * @config: perf_event_attr.config.
  *
- * Context: Any.
  * Return: 0; -EINVAL for a bit or a combination without meaning; -EOPNOTSUPP for
  * a feature that is absent; -ERANGE for a value that caps/ does not list.
  */
@@ -71,8 +70,6 @@ int pt_config_check(u64 config);
  * @setup: Where and how to write. The burst starts at its TSC value, or just
  *	after the previous burst if that is later.
  * @ip: The first instruction.
- *
- * Context: Any.
  */
 void pt_burst_begin(struct pt_burst *burst, const struct pt_burst_setup *setup, u64 ip);
 
@@ -80,7 +77,6 @@ void pt_burst_begin(struct pt_burst *burst, const struct pt_burst_setup *setup, 
  * pt_burst_room() - How many more branches are sure to fit.
  * @burst: An open burst.
  *
- * Context: Any.
  * Return: The count. At 0 there is still room to close the burst.
  */
 unsigned int pt_burst_room(const struct pt_burst *burst);
@@ -89,8 +85,6 @@ unsigned int pt_burst_room(const struct pt_burst *burst);
  * pt_burst_add() - Append the next branch, taken or not.
  * @burst: An open burst with room.
  * @branch: From the engine. Direct jumps may be left out.
- *
- * Context: Any.
  */
 void pt_burst_add(struct pt_burst *burst, const struct x86_branch *branch);
 
@@ -110,7 +104,6 @@ enum pmu_ext_stop pt_burst_run(struct pt_burst *burst, struct x86_engine *engine
  * @ip: The first instruction that did not run.
  * @insns: How many did.
  *
- * Context: Any.
  * Return: The burst's size in bytes.
  */
 size_t pt_burst_end(struct pt_burst *burst, u64 ip, u32 insns);

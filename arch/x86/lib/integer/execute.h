@@ -13,7 +13,6 @@
  * @cpu: The CPU.
  * @insn: The instruction, which may be adjusted to what that CPU makes of it.
  *
- * Context: Any.
  * Return: PMU_EXT_STOP_NONE, or why it always ends the window.
  */
 enum pmu_ext_stop x86_admit(const struct x86_cpu *cpu, struct x86_insn *insn);
@@ -23,7 +22,6 @@ enum pmu_ext_stop x86_admit(const struct x86_cpu *cpu, struct x86_insn *insn);
  * @engine: The engine. A branch sets its taken, and X86_REG_IP to the target.
  * @insn: The instruction.
  *
- * Context: Any in which the host's operations may run.
  * Return: PMU_EXT_STOP_NONE, or why the window ends.
  */
 enum pmu_ext_stop x86_execute(struct x86_engine *engine, const struct x86_insn *insn);
@@ -41,7 +39,6 @@ enum pmu_ext_stop x86_run_x87(struct x86_engine *engine, const struct x86_insn *
  * x86_x87_exists() - Whether an x87 encoding is one that the engine knows.
  * @insn: The instruction.
  *
- * Context: Any.
  * Return: False for reserved encodings, and for those that save or load the whole state.
  */
 bool x86_x87_exists(const struct x86_insn *insn);
@@ -52,7 +49,6 @@ bool x86_x87_exists(const struct x86_insn *insn);
  * @insn: The instruction.
  * @value: The operand's new value.
  *
- * Context: Any in which the host's operations may run.
  * Return: PMU_EXT_STOP_NONE, or why the window ends; never that with X86_INSN_UPDATES.
  */
 enum pmu_ext_stop x86_write_rm(struct x86_engine *engine, const struct x86_insn *insn, u64 value);

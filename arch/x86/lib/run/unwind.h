@@ -11,7 +11,6 @@
  * @ips: Receives the ip, then the return addresses.
  * @max: Room in @ips.
  *
- * Context: Any in which the host's operations may run.
  * Return: How many were stored.
  */
 unsigned int x86_unwind(struct x86_engine *engine, const struct x86_regs *regs, u64 *ips,

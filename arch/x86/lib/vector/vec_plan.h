@@ -210,7 +210,6 @@ union vec_plan {
  * @insn: The instruction.
  * @plan: Its plan, complete but for the path.
  *
- * Context: Any.
  * Return: The path.
  */
 enum vec_path vec_choose_path(const struct x86_insn *insn, union vec_plan plan);

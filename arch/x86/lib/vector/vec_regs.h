@@ -92,8 +92,6 @@ static inline unsigned int vec_lanes(unsigned int size)
  * @engine: The engine.
  * @reg: Below X86_NR_VECTORS.
  * @lanes: Those that must be held afterwards.
- *
- * Context: Any in which the host's operations may run.
  */
 void vec_fetch_register(struct x86_engine *engine, unsigned int reg, unsigned int lanes);
 
@@ -138,7 +136,6 @@ static __always_inline void vec_write(struct x86_vec *vec, unsigned int reg,
  * @reg: Its number.
  * @value: Receives it.
  *
- * Context: Any in which the host's operations may run.
  * Return: False if it is unknown.
  */
 bool vec_read_opmask(struct x86_engine *engine, unsigned int reg, u64 *value);

@@ -140,7 +140,6 @@ static inline u32 vec_order_flags(enum sf_relation relation)
  * @insn: The instruction.
  * @b: Its second source if that has been read already, or NULL.
  *
- * Context: Any in which the host's operations may run.
  * Return: PMU_EXT_STOP_NONE, or why the window ends.
  */
 enum pmu_ext_stop vec_run_general(struct x86_engine *engine, const struct x86_insn *insn,
@@ -151,7 +150,6 @@ enum pmu_ext_stop vec_run_general(struct x86_engine *engine, const struct x86_in
  * @elements: The bits.
  * @log: The size of an element.
  *
- * Context: Any.
  * Return: The bits for the first 64 bytes.
  */
 u64 vec_select_bytes(u64 elements, unsigned int log);
@@ -160,7 +158,6 @@ u64 vec_select_bytes(u64 elements, unsigned int log);
  * vec_read_b() - Set run->b, from whichever place the plan names.
  * @run: The instruction.
  *
- * Context: Any in which the host's operations may run.
  * Return: PMU_EXT_STOP_NONE, or why the window ends.
  */
 enum pmu_ext_stop vec_read_b(struct vec_run *run);
