@@ -132,7 +132,7 @@ static u64 physical_address(const u8 *bytes)
 	return __pa(bytes);
 }
 
-static void move_sample(void *tick, const struct x86_regs *regs)
+static void move_sample(void *tick, const struct engine_regs *regs)
 {
 	ext_sample_move(tick, regs);
 }

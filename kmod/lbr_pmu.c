@@ -61,13 +61,13 @@ static unsigned int run_window(const struct lbr_event *lbr, struct ext_tick *tic
 		.salt = lbr->salt,
 	};
 	enum pmu_ext_stop stop;
-	struct x86_regs end;
+	struct engine_regs end;
 	unsigned int nr;
 
 	stop = lbr_run_window(&parts, &lbr->request, scratch->stack.entries, &nr);
 
 	/* Consumers follow the code from the newest branch's target to the sample's ip. */
-	x86_engine_regs(window->engine, &end);
+	engine_get_regs(window->engine, &end);
 	ext_sample_move(tick, &end);
 	ext_window_end(tick, stop, nr);
 	return nr;

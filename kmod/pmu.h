@@ -164,7 +164,7 @@ bool ext_other_tracer_exists(const struct ext_pmu *known);
  * @tick: A tick that has a window.
  *
  * Context: The driver's tick().
- * Return: The window, with its host and registers ready for x86_engine_start().
+ * Return: The window, with its host and registers ready for engine_start().
  */
 struct x86_window *ext_window_begin(struct ext_tick *tick);
 
@@ -186,7 +186,7 @@ void ext_window_end(struct ext_tick *tick, enum pmu_ext_stop stop, unsigned int 
  *
  * Context: Between ext_window_begin() and ext_window_end().
  */
-void ext_sample_move(struct ext_tick *tick, const struct x86_regs *regs);
+void ext_sample_move(struct ext_tick *tick, const struct engine_regs *regs);
 
 /**
  * ext_sample_emit() - Hand the sample to perf, with SIGIO and the refresh limit.

@@ -3,7 +3,7 @@
 #include <linux/sched.h>
 #include <linux/sched/clock.h>
 
-#include "arch/x86/lib/run/unwind.h"
+#include "kmod/lib/engine.h"
 #include "kmod/core.h"
 
 static bool is_excluded(const struct perf_event_attr *attr, struct pt_regs *regs)
@@ -48,14 +48,14 @@ void ext_window_end(struct ext_tick *tick, enum pmu_ext_stop stop, unsigned int 
 	x86_window_close(tick->window);
 
 	counters->windows++;
-	counters->insns += x86_engine_insns(tick->window->engine);
+	counters->insns += engine_insns(tick->window->engine);
 	counters->entries += entries;
 	counters->stops[stop]++;
 	counters->engine_ns += local_clock() - tick->window_start;
 }
 
 /* perf's own walk would miss the frames that exist only in the window's buffered stores. */
-static void walk_frames(struct ext_tick *tick, const struct x86_regs *regs)
+static void walk_frames(struct ext_tick *tick, const struct engine_regs *regs)
 {
 	const struct perf_event_attr *attr = &tick->ext->event->attr;
 	struct perf_callchain_entry *chain = (void *)tick->callchain;
@@ -66,11 +66,11 @@ static void walk_frames(struct ext_tick *tick, const struct x86_regs *regs)
 		return;
 
 	chain->ip[0] = PERF_CONTEXT_USER;
-	chain->nr = 1 + x86_unwind(tick->window->engine, regs, &chain->ip[1],
-				   min_t(u32, attr->sample_max_stack, EXT_MAX_FRAMES));
+	chain->nr = 1 + engine_unwind(tick->window->engine, regs, &chain->ip[1],
+				      min_t(u32, attr->sample_max_stack, EXT_MAX_FRAMES));
 }
 
-void ext_sample_move(struct ext_tick *tick, const struct x86_regs *regs)
+void ext_sample_move(struct ext_tick *tick, const struct engine_regs *regs)
 {
 	x86_regs_export(&tick->regs, regs);
 	if (tick->ext->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)

@@ -86,13 +86,15 @@ enum pmu_ext_stop {
 	PMU_EXT_STOP_SYSCALL,		/* a system call or software interrupt */
 	PMU_EXT_STOP_UNSUPPORTED,	/* an instruction that the engine lacks */
 	PMU_EXT_STOP_UNKNOWABLE,	/* rdtsc, rdrand, cpuid and their like */
-	PMU_EXT_STOP_PAGE_ABSENT,	/* not resident, or not ordinary memory */
+	PMU_EXT_STOP_PAGE_ABSENT,	/* not resident */
 	PMU_EXT_STOP_PAGE_READONLY,	/* a store to a page not yet writable */
 	PMU_EXT_STOP_FAULT,		/* the thread would take an exception */
 	PMU_EXT_STOP_STORES_FULL,	/* the store buffer is full */
 	PMU_EXT_STOP_UNKNOWN_VALUE,	/* an unknown value would steer the thread */
 	PMU_EXT_STOP_CODE_STORE,	/* the window stores to its own code */
 	PMU_EXT_STOP_PAGES_FULL,	/* the window reaches too many pages */
+	PMU_EXT_STOP_TIME,		/* the window has taken as long as it may */
+	PMU_EXT_STOP_PAGE_REFUSED,	/* resident, but not safe or not allowed to read */
 	PMU_EXT_NR_STOPS
 };
 

@@ -60,7 +60,7 @@ static bool translate(unsigned long addr, struct translation *result)
 	return found(result, pte_pfn(pte), 0, pte_flags(pte));
 }
 
-enum pmu_ext_stop x86_page_get(u64 addr, enum x86_page_right right, struct page **page,
+enum pmu_ext_stop x86_page_get(u64 addr, enum engine_page_right right, struct page **page,
 			       unsigned int *rights)
 {
 	struct translation mapped;
@@ -72,14 +72,14 @@ enum pmu_ext_stop x86_page_get(u64 addr, enum x86_page_right right, struct page 
 	if (!translate(addr, &mapped))
 		return PMU_EXT_STOP_PAGE_ABSENT;
 
-	*rights = X86_PAGE_READ | (mapped.flags & _PAGE_NX ? 0 : X86_PAGE_EXEC);
-	if (right == X86_PAGE_EXEC && !(*rights & X86_PAGE_EXEC))
+	*rights = ENGINE_PAGE_READ | (mapped.flags & _PAGE_NX ? 0 : ENGINE_PAGE_EXEC);
+	if (right == ENGINE_PAGE_EXEC && !(*rights & ENGINE_PAGE_EXEC))
 		return PMU_EXT_STOP_FAULT;
 
 	/* Asking for all that can be had saves a second look-up when a store follows. */
 	if ((mapped.flags & _PAGE_RW) && get_user_pages_fast_only(addr, 1, FOLL_WRITE, page) == 1)
-		*rights |= X86_PAGE_WRITE;
-	else if (right == X86_PAGE_WRITE)
+		*rights |= ENGINE_PAGE_WRITE;
+	else if (right == ENGINE_PAGE_WRITE)
 		return PMU_EXT_STOP_PAGE_READONLY;
 	else if (get_user_pages_fast_only(addr, 1, 0, page) != 1)
 		return PMU_EXT_STOP_PAGE_ABSENT;

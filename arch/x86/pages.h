@@ -2,7 +2,7 @@
 #ifndef PMU_EXT_X86_PAGES_H
 #define PMU_EXT_X86_PAGES_H
 
-#include "arch/x86/lib/engine.h"
+#include "arch/x86/lib/x86.h"
 
 struct page;
 
@@ -16,7 +16,7 @@ struct page;
  * Context: Interrupts off, in a task that has user memory.
  * Return: PMU_EXT_STOP_NONE, or why the page is out of reach.
  */
-enum pmu_ext_stop x86_page_get(u64 addr, enum x86_page_right right, struct page **page,
+enum pmu_ext_stop x86_page_get(u64 addr, enum engine_page_right right, struct page **page,
 			       unsigned int *rights);
 
 #endif /* PMU_EXT_X86_PAGES_H */

@@ -108,14 +108,14 @@ static size_t encode_burst(const struct pt_event *pt, struct ext_tick *tick,
 	};
 	struct x86_window *window = ext_window_begin(tick);
 	enum pmu_ext_stop stop;
-	struct x86_regs end;
+	struct engine_regs end;
 	u32 insns;
 
-	x86_engine_start(window->engine, &window->host, &window->regs, pt->burst);
+	engine_start(window->engine, &window->host, &window->regs, pt->burst);
 	pt_burst_begin(&scratch->burst, &setup, window->regs.ip);
 	stop = pt_burst_run(&scratch->burst, window->engine);
-	x86_engine_regs(window->engine, &end);
-	insns = x86_engine_insns(window->engine);
+	engine_get_regs(window->engine, &end);
+	insns = engine_insns(window->engine);
 	ext_window_end(tick, stop, scratch->burst.branches);
 	return insns ? pt_burst_end(&scratch->burst, end.ip, insns) : 0;
 }

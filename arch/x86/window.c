@@ -33,21 +33,21 @@ static const u8 gpr_offsets[X86_NR_GPRS] = {
 	[X86_R15] = offsetof(struct pt_regs, r15),
 };
 
-static enum pmu_ext_stop map_page(struct x86_host *host, u64 addr, enum x86_page_right right,
-				  struct x86_page *mapped)
+static enum pmu_ext_stop map_page(struct engine_host *host, u64 addr, enum engine_page_right right,
+				  struct engine_page *mapped)
 {
 	struct x86_window *window = container_of(host, struct x86_window, host);
 	enum pmu_ext_stop stop;
 	struct page *page;
 
-	if (window->nr_pages >= X86_MAX_PAGES)
+	if (window->nr_pages >= ENGINE_MAX_PAGES)
 		return PMU_EXT_STOP_PAGES_FULL;
 
 	stop = x86_page_get(addr, right, &page, &mapped->rights);
 	if (stop)
 		return stop;
 
-	window->pages[array_index_nospec(window->nr_pages, X86_MAX_PAGES)] = page;
+	window->pages[array_index_nospec(window->nr_pages, ENGINE_MAX_PAGES)] = page;
 	window->nr_pages++;
 	mapped->bytes = page_address(page);
 	return PMU_EXT_STOP_NONE;
@@ -57,7 +57,7 @@ static enum pmu_ext_stop map_page(struct x86_host *host, u64 addr, enum x86_page
  * Saving only reads the registers and raises no floating-point exception, so it needs
  * no kernel_fpu_begin(), which would make the thread reload them all.
  */
-static bool vector_state(struct x86_host *host, struct x86_vector_state *state)
+static bool vector_state(struct engine_host *host, struct engine_vectors *state)
 {
 	struct x86_window *window = container_of(host, struct x86_window, host);
 	size_t size = sizeof(window->xsave);
@@ -86,7 +86,7 @@ void x86_window_probe(void)
 
 size_t x86_window_size(void)
 {
-	return sizeof(struct x86_window) + x86_engine_size();
+	return sizeof(struct x86_window) + engine_size();
 }
 
 void x86_window_init(struct x86_window *window)
@@ -94,7 +94,7 @@ void x86_window_init(struct x86_window *window)
 	window->host.map_page = map_page;
 	window->host.vector_state = vector_state;
 	window->engine = (void *)window->engine_memory;
-	x86_engine_init(window->engine);
+	engine_init(window->engine);
 }
 
 bool x86_window_possible(struct pt_regs *regs)
@@ -105,7 +105,7 @@ bool x86_window_possible(struct pt_regs *regs)
 
 void x86_window_open(struct x86_window *window, const struct pt_regs *regs)
 {
-	struct x86_regs *start = &window->regs;
+	struct engine_regs *start = &window->regs;
 
 	for (unsigned int reg = 0; reg < X86_NR_GPRS; reg++)
 		start->gpr[reg] = *(const unsigned long *)((const u8 *)regs + gpr_offsets[reg]);
@@ -113,8 +113,8 @@ void x86_window_open(struct x86_window *window, const struct pt_regs *regs)
 	start->flags = regs->flags;
 
 	/* A thread can change both bases unseen, so the copies in its task may be stale. */
-	start->fs_base = x86_fsbase_read_cpu();
-	start->gs_base = compat_read_msr(MSR_KERNEL_GS_BASE);
+	start->base[X86_FS] = x86_fsbase_read_cpu();
+	start->base[X86_GS] = compat_read_msr(MSR_KERNEL_GS_BASE);
 
 	window->host.observe = NULL;
 	window->host.shadow_stack = compat_has_shadow_stack(current);
@@ -126,7 +126,7 @@ void x86_window_close(struct x86_window *window)
 		put_page(window->pages[--window->nr_pages]);
 }
 
-void x86_regs_export(struct pt_regs *to, const struct x86_regs *from)
+void x86_regs_export(struct pt_regs *to, const struct engine_regs *from)
 {
 	for (unsigned int reg = 0; reg < X86_NR_GPRS; reg++)
 		*(unsigned long *)((u8 *)to + gpr_offsets[reg]) = from->gpr[reg];

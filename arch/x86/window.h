@@ -6,19 +6,19 @@
 #include <linux/ptrace.h>
 #include <asm/tsc.h>
 
-#include "arch/x86/lib/engine.h"
+#include "arch/x86/lib/x86.h"
 #include "kmod/lib/branch/balance.h"
 #include "arch/x86/lib/core/xsave.h"
 
 struct x86_window {
 	/* Page pointers are in the direct map, so __pa() gives physical addresses. */
-	struct x86_host host;
-	struct x86_engine *engine;
-	struct x86_regs regs;	/* where the thread stands */
+	struct engine_host host;
+	struct engine *engine;
+	struct engine_regs regs;	/* where the thread stands */
 	struct lbr_balance balance;	/* outlives each window; shared by all events */
 
 	unsigned int nr_pages;
-	struct page *pages[X86_MAX_PAGES];
+	struct page *pages[ENGINE_MAX_PAGES];
 	u8 xsave[X86_XSAVE_VECTOR_SIZE] __aligned(64);
 	u8 engine_memory[] __aligned(64);
 };
@@ -72,6 +72,6 @@ void x86_window_close(struct x86_window *window);
  * @to: Its segment registers are left alone.
  * @from: The engine's.
  */
-void x86_regs_export(struct pt_regs *to, const struct x86_regs *from);
+void x86_regs_export(struct pt_regs *to, const struct engine_regs *from);
 
 #endif /* PMU_EXT_X86_WINDOW_H */

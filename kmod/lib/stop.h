@@ -26,6 +26,8 @@ static inline const char *stop_name(unsigned int stop)
 		[PMU_EXT_STOP_UNKNOWN_VALUE]	= "unknown_value",
 		[PMU_EXT_STOP_CODE_STORE]	= "code_store",
 		[PMU_EXT_STOP_PAGES_FULL]	= "pages_full",
+		[PMU_EXT_STOP_TIME]		= "time",
+		[PMU_EXT_STOP_PAGE_REFUSED]	= "page_refused",
 	};
 
 	return stop < PMU_EXT_NR_STOPS ? names[stop] : "other";

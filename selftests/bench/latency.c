@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "arch/x86/lib/formats/ibs_decode.h"
+#include "arch/x86/lib/x86.h"
 #include "kmod/lib/access/tag.h"
 #include "arch/x86/lib/formats/ibs_timing.h"
 #include "kmod/lib/mix.h"
@@ -38,7 +39,7 @@ static struct run {
 
 static struct latency_classes classes;
 static struct hot_lines hot_lines;
-static struct x86_engine *engine;
+static struct engine *engine;
 static struct ibs_tagger *tagger;
 
 static void *map_memory(size_t size)
@@ -50,29 +51,29 @@ static void *map_memory(size_t size)
 	return memory;
 }
 
-static enum pmu_ext_stop map_own_page(struct x86_host *host, u64 addr, enum x86_page_right right,
-				      struct x86_page *page)
+static enum pmu_ext_stop map_own_page(struct engine_host *host, u64 addr, enum engine_page_right right,
+				      struct engine_page *page)
 {
-	*page = (struct x86_page) { (const u8 *)(addr & -X86_PAGE_SIZE), right };
+	*page = (struct engine_page) { (const u8 *)(addr & -ENGINE_PAGE_SIZE), right };
 	return PMU_EXT_STOP_NONE;
 }
 
-static bool no_vector_state(struct x86_host *host, struct x86_vector_state *state)
+static bool no_vector_state(struct engine_host *host, struct engine_vectors *state)
 {
 	return false;
 }
 
-static struct x86_regs regs_of(const ucontext_t *context)
+static struct engine_regs regs_of(const ucontext_t *context)
 {
 	static const int order[X86_NR_GPRS] = {
 		REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
 		REG_R8, REG_R9, REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15,
 	};
 	const greg_t *saved = context->uc_mcontext.gregs;
-	struct x86_regs regs = {
+	struct engine_regs regs = {
 		.ip = saved[REG_RIP],
 		.flags = saved[REG_EFL],
-		.fs_base = (u64)__builtin_thread_pointer(),
+		.base[X86_FS] = (u64)__builtin_thread_pointer(),
 	};
 
 	for (int i = 0; i < X86_NR_GPRS; i++)
@@ -100,8 +101,8 @@ static enum mem_level level_of(const struct ibs_sample *sample)
 
 static void tick(int signal, siginfo_t *info, void *context)
 {
-	struct x86_host host = { .map_page = map_own_page, .vector_state = no_vector_state };
-	struct x86_regs regs = regs_of(context);
+	struct engine_host host = { .map_page = map_own_page, .vector_state = no_vector_state };
+	struct engine_regs regs = regs_of(context);
 	struct ibs_request request = {
 		.filter.loads = true,
 		.budget = PMU_EXT_IBS_DEFAULT_BUDGET,
@@ -205,8 +206,8 @@ int main(void)
 		puts("skipped: timing cannot tell cache levels apart here");
 		return 0;
 	}
-	engine = map_memory(x86_engine_size());
-	x86_engine_init(engine);
+	engine = map_memory(engine_size());
+	engine_init(engine);
 	tagger = map_memory(ibs_tagger_size());
 	sigaction(SIGALRM, &action, NULL);
 

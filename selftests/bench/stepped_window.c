@@ -41,7 +41,7 @@ static bool is_taken_branch(pid_t pid, u64 from, u64 to)
 	for (size_t i = 0; i < 2; i++)
 		words[i] = ptrace(PTRACE_PEEKTEXT, pid, from + i * sizeof(long), 0);
 	return x86_decode((const u8 *)words, X86_MAX_INSN_LEN, &insn) == X86_DECODE_OK &&
-	       x86_insn_class(&insn) != X86_BRANCH_NONE && to != from + insn.len;
+	       x86_insn_class(&insn) != BRANCH_NONE && to != from + insn.len;
 }
 
 static u64 time_window(pid_t pid)

@@ -33,8 +33,8 @@ struct candidate {
 	double ns;
 };
 
-static u8 code[CODE_PAGES * X86_PAGE_SIZE], data[DATA_PAGES * X86_PAGE_SIZE];
-static struct x86_engine *engine;
+static u8 code[CODE_PAGES * ENGINE_PAGE_SIZE], data[DATA_PAGES * ENGINE_PAGE_SIZE];
+static struct engine *engine;
 static struct sandbox box;
 
 static double cpu_ns(void)
@@ -47,18 +47,18 @@ static double cpu_ns(void)
 
 static double time_window(u32 budget, int repeats)
 {
-	struct x86_regs regs = { .ip = CODE, .flags = 0x202 };
+	struct engine_regs regs = { .ip = CODE, .flags = 0x202 };
 	double best = 1e18;
 
 	for (int reg = 0; reg < X86_NR_GPRS; reg++)
 		regs.gpr[reg] = DATA + sizeof(data) / 2;
 	while (repeats--) {
-		struct x86_branch branch;
-		struct x86_branch_log log = { .entries = &branch, .capacity = 1 };
+		struct engine_branch branch;
+		struct engine_branch_log log = { .entries = &branch, .capacity = 1 };
 		double start = cpu_ns(), took;
 
-		x86_engine_start(engine, &box.host, &regs, budget);
-		x86_engine_run(engine, &log);
+		engine_start(engine, &box.host, &regs, budget);
+		engine_run(engine, &log);
 		took = cpu_ns() - start;
 		best = took < best ? took : best;
 	}
@@ -184,7 +184,7 @@ static void search(struct candidate *slowest, size_t count)
 
 static void make_thread(void)
 {
-	struct x86_vector_state *vectors = &box.vectors;
+	struct engine_vectors *vectors = &box.vectors;
 
 	engine = sandbox_new_engine();
 	/* The engine runs no vector instruction itself, so the host need not have them. */

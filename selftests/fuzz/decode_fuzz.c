@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size)
 	if (length) {
 		assert(engine_length(bytes, length, &runs) == length);
 		assert(!engine_length(bytes, length - 1, &runs));
-		assert(x86_branch_classify(bytes, length - 1) == X86_BRANCH_NONE);
+		assert(x86_branch_classify(bytes, length - 1) == BRANCH_NONE);
 	}
 	return 0;
 }

@@ -26,12 +26,12 @@ struct input {
 };
 
 static u8 *code, *data;
-static struct x86_engine *free_running, *stepped;
+static struct engine *free_running, *stepped;
 
 static u64 register_value(const struct input *input, unsigned int reg)
 {
 	static const u64 bases[8] = {
-		DATA, DATA + X86_PAGE_SIZE - 64, ALIAS, CODE + X86_PAGE_SIZE - 256,
+		DATA, DATA + ENGINE_PAGE_SIZE - 64, ALIAS, CODE + ENGINE_PAGE_SIZE - 256,
 		0, BIT_ULL(31), BIT_ULL(47), BIT_ULL(63),
 	};
 	s16 value = input->values[reg][0] | input->values[reg][1] << 8;
@@ -41,20 +41,20 @@ static u64 register_value(const struct input *input, unsigned int reg)
 }
 
 static void build_thread(const struct input *input, size_t size, struct sandbox *box,
-			 struct x86_regs *regs)
+			 struct engine_regs *regs)
 {
-	size = min_t(size_t, size, X86_PAGE_SIZE);
-	memset(code, 0xcc, PAGES * X86_PAGE_SIZE);
-	memcpy(code + X86_PAGE_SIZE - input->code_offset, input->bytes, size);
-	memset(data, 0, PAGES * X86_PAGE_SIZE);
+	size = min_t(size_t, size, ENGINE_PAGE_SIZE);
+	memset(code, 0xcc, PAGES * ENGINE_PAGE_SIZE);
+	memcpy(code + ENGINE_PAGE_SIZE - input->code_offset, input->bytes, size);
+	memset(data, 0, PAGES * ENGINE_PAGE_SIZE);
 	memcpy(data, input->bytes, size);
-	memcpy(data + X86_PAGE_SIZE - 64, input->bytes, size);
+	memcpy(data + ENGINE_PAGE_SIZE - 64, input->bytes, size);
 
 	sandbox_init(box);
 	sandbox_map(box, CODE, code, PAGES, SANDBOX_RW | SANDBOX_RX);
 	sandbox_map(box, DATA, data, PAGES, SANDBOX_RW);
 	sandbox_map(box, ALIAS, data, 1, SANDBOX_RW);
-	sandbox_map(box, ALIAS + X86_PAGE_SIZE, data, 1, SANDBOX_RX);
+	sandbox_map(box, ALIAS + ENGINE_PAGE_SIZE, data, 1, SANDBOX_RX);
 	box->vectors.xmm = data;
 	box->vectors.ymm_high = data + 16;
 	box->vectors.opmask = data + 8;
@@ -63,72 +63,72 @@ static void build_thread(const struct input *input, size_t size, struct sandbox 
 
 	for (unsigned int reg = 0; reg < X86_NR_GPRS; reg++)
 		regs->gpr[reg] = register_value(input, reg);
-	regs->ip = CODE + X86_PAGE_SIZE - input->code_offset;
+	regs->ip = CODE + ENGINE_PAGE_SIZE - input->code_offset;
 	regs->flags = 0x202 | ((input->flags[0] | input->flags[1] << 8) & 0xcd5);
-	regs->fs_base = DATA;
-	regs->gs_base = regs->gpr[X86_R15];
+	regs->base[X86_FS] = DATA;
+	regs->base[X86_GS] = regs->gpr[X86_R15];
 }
 
-static void assert_same_branch(const struct x86_branch *a, const struct x86_branch *b)
+static void assert_same_branch(const struct engine_branch *a, const struct engine_branch *b)
 {
 	assert(a->from == b->from && a->to == b->to && a->insns == b->insns);
 	assert(a->len == b->len && a->class == b->class && a->taken == b->taken);
 }
 
-static enum pmu_ext_stop step_through(const struct x86_branch_log *log)
+static enum pmu_ext_stop step_through(const struct engine_branch_log *log)
 {
-	struct x86_regs before, after;
-	struct x86_branch branch;
+	struct engine_regs before, after;
+	struct engine_branch branch;
 	enum pmu_ext_stop stop;
 	unsigned int count = 0;
 	u64 undefined;
 
 	do {
-		undefined = x86_engine_regs(stepped, &before);
-		stop = x86_engine_step(stepped, &branch);
-		if (!stop && branch.class != X86_BRANCH_NONE)
+		undefined = engine_get_regs(stepped, &before);
+		stop = engine_step(stepped, &branch);
+		if (!stop && branch.class != BRANCH_NONE)
 			assert_same_branch(&branch, &log->entries[count++]);
 	} while (!stop);
 	assert(count == log->count);
-	assert(x86_engine_regs(stepped, &after) == undefined);
+	assert(engine_get_regs(stepped, &after) == undefined);
 	assert(!memcmp(&before, &after, sizeof(before)));
 	return stop;
 }
 
 static void assert_same_state(void)
 {
-	struct x86_regs a, b;
+	struct engine_regs a, b;
 
-	assert(x86_engine_regs(free_running, &a) == x86_engine_regs(stepped, &b));
+	assert(engine_get_regs(free_running, &a) == engine_get_regs(stepped, &b));
 	assert(!memcmp(&a, &b, sizeof(a)));
-	assert(x86_engine_insns(stepped) == x86_engine_insns(free_running));
-	assert(x86_engine_insns(stepped) <= BUDGET);
+	assert(engine_insns(stepped) == engine_insns(free_running));
+	assert(engine_insns(stepped) <= BUDGET);
 	for (unsigned int reg = 0; reg < X86_NR_GPRS; reg++) {
 		u8 first[64], second[64];
-		bool known = x86_engine_read(free_running, a.gpr[reg], first, sizeof(first));
+		bool known = engine_read(free_running, a.gpr[reg], first, sizeof(first));
 
-		assert(known == x86_engine_read(stepped, a.gpr[reg], second, sizeof(second)));
+		assert(known == engine_read(stepped, a.gpr[reg], second, sizeof(second)));
 		assert(!known || !memcmp(first, second, sizeof(first)));
 	}
 }
 
-static void run_both_ways(const struct sandbox *thread, const struct x86_regs *regs)
+static void run_both_ways(const struct sandbox *thread, const struct engine_regs *regs)
 {
-	static struct x86_branch branches[MAX_BRANCHES + 1];
-	struct x86_branch_log log = { branches, ARRAY_SIZE(branches), 0, U32_MAX, true };
+	static struct engine_branch branches[MAX_BRANCHES + 1];
+	struct engine_branch_log log = { branches, ARRAY_SIZE(branches), 0, U32_MAX, true };
 	struct sandbox plain = *thread, observed = *thread;
 	enum pmu_ext_stop stop, other;
 
 	observed.host.observe = sandbox_observe;
-	x86_engine_start(free_running, &plain.host, regs, BUDGET);
-	x86_engine_start(stepped, &observed.host, regs, BUDGET);
-	stop = x86_engine_run(free_running, &log);
+	engine_start(free_running, &plain.host, regs, BUDGET);
+	engine_start(stepped, &observed.host, regs, BUDGET);
+	stop = engine_run(free_running, &log);
 	other = step_through(&log);
 	assert(stop > PMU_EXT_STOP_ENOUGH && stop < PMU_EXT_NR_STOPS);
 	/* An update of memory that is both unknown and read-only has two reasons to stop. */
 	assert(stop == other || stop == PMU_EXT_STOP_UNKNOWN_VALUE ||
 	       stop == PMU_EXT_STOP_PAGE_READONLY);
-	assert(plain.lookups <= X86_MAX_PAGES && plain.vector_reads <= 1);
+	assert(plain.lookups <= ENGINE_MAX_PAGES && plain.vector_reads <= 1);
 	assert_same_state();
 }
 
@@ -136,8 +136,8 @@ int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size);
 
 int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size)
 {
-	static u8 code_before[PAGES * X86_PAGE_SIZE], data_before[PAGES * X86_PAGE_SIZE];
-	struct x86_regs regs;
+	static u8 code_before[PAGES * ENGINE_PAGE_SIZE], data_before[PAGES * ENGINE_PAGE_SIZE];
+	struct engine_regs regs;
 	struct sandbox box;
 
 	if (size < sizeof(struct input))

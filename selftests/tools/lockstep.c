@@ -51,15 +51,15 @@ static struct lockstep {
 
 	pid_t tid;
 	struct traced_host *stepper, *runner;
-	struct x86_regs cpu;
-	struct x86_vector_state start_vectors;
+	struct engine_regs cpu;
+	struct engine_vectors start_vectors;
 	u8 start_image[X86_XSAVE_VECTOR_SIZE] __aligned(64);
 	ZydisDisassembledInstruction insn;
 	struct range stores[MAX_STORES];
 	unsigned int nr_stores;
 
 	/* What the runner made of this window. */
-	struct x86_branch branches[MAX_BRANCHES];
+	struct engine_branch branches[MAX_BRANCHES];
 	unsigned int nr_branches, next_branch;
 } state = { .seed = 1, .burst = 1000, .mean_period = 10000000 };
 
@@ -152,7 +152,7 @@ static void note_store(u64 addr, u64 size)
 		state.stores[state.nr_stores++] = (struct range){ addr, size };
 }
 
-static void observe(struct x86_host *host, const struct x86_access *access)
+static void observe(struct engine_host *host, const struct engine_access *access)
 {
 	if (access->store)
 		note_store(access->addr, access->size);
@@ -177,26 +177,26 @@ static void note_decoded_store(const ZydisDecodedOperand *operand)
 		return;
 	addr = address_part(mem->base) + address_part(mem->index) * mem->scale + mem->disp.value;
 	if (mem->segment == ZYDIS_REGISTER_FS)
-		addr += state.cpu.fs_base;
+		addr += state.cpu.base[X86_FS];
 	if (mem->segment == ZYDIS_REGISTER_GS)
-		addr += state.cpu.gs_base;
+		addr += state.cpu.base[X86_GS];
 	if (operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN &&
 	    mem->base == ZYDIS_REGISTER_RSP)
 		addr -= size;
 	/* Have the pages copied before the CPU writes to them. */
-	x86_engine_read(state.stepper->engine, addr, &byte, 1);
-	x86_engine_read(state.stepper->engine, addr + size - 1, &byte, 1);
+	engine_read(state.stepper->engine, addr, &byte, 1);
+	engine_read(state.stepper->engine, addr + size - 1, &byte, 1);
 	note_store(addr, size);
 }
 
-static bool compare_chunk(struct x86_engine *engine, u64 addr, unsigned int size)
+static bool compare_chunk(struct engine *engine, u64 addr, unsigned int size)
 {
 	u8 real[CHUNK], byte;
 
 	if (peek(addr, real, size) != size)
 		return true;
 	for (unsigned int i = 0; i < size; i++) {
-		if (!x86_engine_read(engine, addr + i, &byte, 1))
+		if (!engine_read(engine, addr + i, &byte, 1))
 			continue;
 		byte ^= state.plant == PLANT_STORE;
 		state.stored_bytes++;
@@ -206,7 +206,7 @@ static bool compare_chunk(struct x86_engine *engine, u64 addr, unsigned int size
 	return true;
 }
 
-static bool compare_stores(struct x86_engine *engine)
+static bool compare_stores(struct engine *engine)
 {
 	for (const struct range *store = state.stores; store < state.stores + state.nr_stores;
 	     store++)
@@ -217,10 +217,10 @@ static bool compare_stores(struct x86_engine *engine)
 	return true;
 }
 
-static bool compare_regs(const struct x86_engine *engine, const char *who)
+static bool compare_regs(const struct engine *engine, const char *who)
 {
-	struct x86_regs regs;
-	u64 defined = COMPARED_FLAGS & ~x86_engine_regs(engine, &regs);
+	struct engine_regs regs;
+	u64 defined = COMPARED_FLAGS & ~engine_get_regs(engine, &regs);
 
 	regs.gpr[X86_R15] ^= state.plant == PLANT_GPR;
 	regs.flags ^= state.plant == PLANT_FLAG;
@@ -234,7 +234,8 @@ static bool compare_regs(const struct x86_engine *engine, const char *who)
 	if ((regs.flags ^ state.cpu.flags) & defined)
 		return mismatch("%s: flags are %llx, not %llx", who, state.cpu.flags & defined,
 				regs.flags & defined);
-	if (regs.fs_base != state.cpu.fs_base || regs.gs_base != state.cpu.gs_base)
+	if (regs.base[X86_FS] != state.cpu.base[X86_FS] ||
+	    regs.base[X86_GS] != state.cpu.base[X86_GS])
 		return mismatch("%s: a segment base differs", who);
 	return true;
 }
@@ -245,7 +246,7 @@ static void copy_part(void *to, const u8 *component, size_t index, size_t size)
 		memcpy(to, component + index * size, size);
 }
 
-static bool compare_vector(struct x86_engine *engine, const struct x86_vector_state *cpu, int reg)
+static bool compare_vector(struct engine *engine, const struct engine_vectors *cpu, int reg)
 {
 	u8 real[X86_VECTOR_SIZE] = { 0 }, bytes[X86_VECTOR_SIZE];
 	u64 known = x86_engine_vector(engine, reg, bytes);
@@ -267,11 +268,11 @@ static bool compare_vector(struct x86_engine *engine, const struct x86_vector_st
 	return true;
 }
 
-static bool compare_vectors(struct x86_engine *engine)
+static bool compare_vectors(struct engine *engine)
 {
 	static u8 image[X86_XSAVE_VECTOR_SIZE] __aligned(64);
 	bool evex = state.stepper->layout.enabled & BIT(X86_XSAVE_OPMASK);
-	struct x86_vector_state cpu;
+	struct engine_vectors cpu;
 	u32 mxcsr, known;
 
 	if (!traced_vector_state(state.tid, &state.stepper->layout, image, &cpu))
@@ -292,10 +293,10 @@ static bool compare_vectors(struct x86_engine *engine)
 	return true;
 }
 
-static bool compare_branch(const struct x86_branch *stepped)
+static bool compare_branch(const struct engine_branch *stepped)
 {
 	bool is_branch = state.insn.info.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE;
-	const struct x86_branch *logged = &state.branches[state.next_branch];
+	const struct engine_branch *logged = &state.branches[state.next_branch];
 	u64 from = state.insn.runtime_address, planted = state.plant == PLANT_BRANCH;
 
 	if (is_branch != !!stepped->class)
@@ -314,7 +315,7 @@ static bool compare_branch(const struct x86_branch *stepped)
 }
 
 /* The CPU has moved on by the time that a comparison makes the engine ask. */
-static bool start_vector_state(struct x86_host *host, struct x86_vector_state *vectors)
+static bool start_vector_state(struct engine_host *host, struct engine_vectors *vectors)
 {
 	*vectors = state.start_vectors;
 	return true;
@@ -322,7 +323,7 @@ static bool start_vector_state(struct x86_host *host, struct x86_vector_state *v
 
 static void start_window(const struct traced_thread *thread)
 {
-	struct x86_branch_log log = {
+	struct engine_branch_log log = {
 		.entries = state.branches,
 		/* Mostly short, since many places show more than a few long runs. */
 		.capacity = 1 + draw_below(&state.seed, MAX_BRANCHES >> draw_below(&state.seed, 5)),
@@ -333,12 +334,12 @@ static void start_window(const struct traced_thread *thread)
 	traced_vector_state(state.tid, &state.stepper->layout, state.start_image,
 			    &state.start_vectors);
 	traced_host_attach(state.runner, thread->space, state.tid);
-	x86_engine_start(state.runner->engine, &state.runner->host, &state.cpu, WINDOW_BUDGET);
-	x86_engine_run(state.runner->engine, &log);
+	engine_start(state.runner->engine, &state.runner->host, &state.cpu, WINDOW_BUDGET);
+	engine_run(state.runner->engine, &log);
 	state.nr_branches = log.count;
 	state.next_branch = 0;
 	traced_host_attach(state.stepper, thread->space, state.tid);
-	x86_engine_start(state.stepper->engine, &state.stepper->host, &state.cpu, WINDOW_BUDGET);
+	engine_start(state.stepper->engine, &state.stepper->host, &state.cpu, WINDOW_BUDGET);
 	state.windows++;
 }
 
@@ -361,14 +362,14 @@ enum progress {
 
 static enum progress step_both(void)
 {
-	struct x86_engine *engine = state.stepper->engine;
-	struct x86_branch branch;
+	struct engine *engine = state.stepper->engine;
+	struct engine_branch branch;
 	int status;
 
 	if (!fetch_steppable())
 		return END_BURST;
 	state.nr_stores = 0;
-	if (x86_engine_step(engine, &branch) != PMU_EXT_STOP_NONE)
+	if (engine_step(engine, &branch) != PMU_EXT_STOP_NONE)
 		return END_WINDOW;
 	for (int i = 0; i < state.insn.info.operand_count; i++)
 		note_decoded_store(&state.insn.operands[i]);
@@ -395,15 +396,15 @@ static enum progress pass_instruction(void)
 
 static enum progress check_window(const struct traced_thread *thread)
 {
-	struct x86_engine *runner = state.runner->engine, *stepper = state.stepper->engine;
+	struct engine *runner = state.runner->engine, *stepper = state.stepper->engine;
 	enum progress progress = GO_ON;
 
 	start_window(thread);
-	if (!x86_engine_insns(runner))
+	if (!engine_insns(runner))
 		return pass_instruction();
-	while (progress == GO_ON && x86_engine_insns(stepper) < x86_engine_insns(runner))
+	while (progress == GO_ON && engine_insns(stepper) < engine_insns(runner))
 		progress = step_both();
-	if (progress == END_WINDOW && !x86_engine_insns(stepper))
+	if (progress == END_WINDOW && !engine_insns(stepper))
 		return pass_instruction();
 	if (progress != GO_ON)
 		return progress;

@@ -100,16 +100,16 @@ static enum tick_result on_tick(struct tracer *tracer, struct traced_thread *thr
 {
 	static struct perf_branch_entry entries[PMU_EXT_LBR_MAX_DEPTH];
 	static struct lbr_ring ring;
-	struct x86_engine *engine = state.host->engine;
+	struct engine *engine = state.host->engine;
 	enum pmu_ext_stop stop;
-	struct x86_regs regs;
+	struct engine_regs regs;
 	unsigned int nr;
 
 	if (user->cs != TRACED_USER_CS)
 		return TICK_RESUME;
 	traced_regs(user, &regs);
 	traced_host_attach(state.host, thread->space, thread->tid);
-	x86_engine_start(engine, &state.host->host, &regs, state.request.budget);
+	engine_start(engine, &state.host->host, &regs, state.request.budget);
 	stop = lbr_capture(&state.request, engine, &ring, entries, &nr);
 	/* One that ends while it skips ahead may have filled the stack all the same. */
 	if (nr == state.request.depth)
@@ -117,10 +117,10 @@ static enum tick_result on_tick(struct tracer *tracer, struct traced_thread *thr
 	state.windows++;
 	state.stops[stop]++;
 	state.entries += nr;
-	state.insns += x86_engine_insns(engine);
+	state.insns += engine_insns(engine);
 	state.pages += state.host->nr_pages;
 	if (stop != PMU_EXT_STOP_ENOUGH) {
-		x86_engine_regs(engine, &regs);
+		engine_get_regs(engine, &regs);
 		blame(thread->tid, stop, regs.ip);
 	}
 	return TICK_RESUME;

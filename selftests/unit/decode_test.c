@@ -141,15 +141,15 @@ TEST(branch_classes)
 {
 	static const struct {
 		const char *bytes;
-		enum x86_branch_class class;
+		enum engine_branch_class class;
 	} cases[] = {
-		{ "74 00", X86_BRANCH_JCC },		{ "e3 00", X86_BRANCH_JCC },
-		{ "eb 00", X86_BRANCH_JMP },		{ "3e ff e0", X86_BRANCH_IND_JMP },
-		{ "e8 01 00 00 00", X86_BRANCH_CALL },	{ "e8 00 00 00 00", X86_BRANCH_ZERO_CALL },
-		{ "41 ff 10", X86_BRANCH_IND_CALL },	{ "f3 c3", X86_BRANCH_RET },
-		{ "0f 05", X86_BRANCH_SYSCALL },	{ "48 0f 07", X86_BRANCH_SYSRET },
-		{ "cd 80", X86_BRANCH_INT },		{ "48 cf", X86_BRANCH_IRET },
-		{ "ff 30", X86_BRANCH_NONE },		{ "e8 01 00", X86_BRANCH_NONE },
+		{ "74 00", BRANCH_JCC },		{ "e3 00", BRANCH_JCC },
+		{ "eb 00", BRANCH_JMP },		{ "3e ff e0", BRANCH_IND_JMP },
+		{ "e8 01 00 00 00", BRANCH_CALL },	{ "e8 00 00 00 00", BRANCH_ZERO_CALL },
+		{ "41 ff 10", BRANCH_IND_CALL },	{ "f3 c3", BRANCH_RET },
+		{ "0f 05", BRANCH_SYSCALL },	{ "48 0f 07", BRANCH_SYSRET },
+		{ "cd 80", BRANCH_INT },		{ "48 cf", BRANCH_IRET },
+		{ "ff 30", BRANCH_NONE },		{ "e8 01 00", BRANCH_NONE },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {

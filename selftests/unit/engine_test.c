@@ -32,12 +32,12 @@ struct snippet {
 })
 
 /* Each test runs in a process of its own, and so starts with all of this fresh. */
-static u8 code[2 * X86_PAGE_SIZE], data[DATA_PAGES * X86_PAGE_SIZE];
-static struct x86_branch branches[64];
-static struct x86_branch_log branch_log;
-static struct x86_engine *engine;
+static u8 code[2 * ENGINE_PAGE_SIZE], data[DATA_PAGES * ENGINE_PAGE_SIZE];
+static struct engine_branch branches[64];
+static struct engine_branch_log branch_log;
+static struct engine *engine;
 static struct sandbox box;
-static struct x86_regs start, end;
+static struct engine_regs start, end;
 static u32 budget = BUDGET;
 
 static __attribute__((constructor)) void set_up(void)
@@ -46,7 +46,7 @@ static __attribute__((constructor)) void set_up(void)
 	sandbox_init(&box);
 	sandbox_map(&box, CODE, code, 2, SANDBOX_RX);
 	sandbox_map(&box, CODE_ALIAS, code, 2, SANDBOX_RW);
-	sandbox_map(&box, READ_ONLY, data, 1, X86_PAGE_READ);
+	sandbox_map(&box, READ_ONLY, data, 1, ENGINE_PAGE_READ);
 	sandbox_map(&box, DATA_ALIAS, data, 1, SANDBOX_RW);
 	sandbox_map(&box, DATA, data, DATA_PAGES, SANDBOX_RW);
 	start.ip = CODE;
@@ -59,9 +59,9 @@ static __attribute__((constructor)) void set_up(void)
 
 static enum pmu_ext_stop run_on(void)
 {
-	enum pmu_ext_stop stop = x86_engine_run(engine, &branch_log);
+	enum pmu_ext_stop stop = engine_run(engine, &branch_log);
 
-	x86_engine_regs(engine, &end);
+	engine_get_regs(engine, &end);
 	return stop;
 }
 
@@ -70,7 +70,7 @@ static enum pmu_ext_stop run_loaded(void)
 	branch_log.count = 0;
 	box.lookups = 0;
 	box.nr_accesses = 0;
-	x86_engine_start(engine, &box.host, &start, budget);
+	engine_start(engine, &box.host, &start, budget);
 	return run_on();
 }
 
@@ -91,7 +91,7 @@ static bool completes(struct snippet snippet)
 /* The first instruction ends the window, and has changed nothing. */
 static bool refuses(enum pmu_ext_stop stop, struct snippet snippet)
 {
-	return run(snippet) == stop && !x86_engine_insns(engine) &&
+	return run(snippet) == stop && !engine_insns(engine) &&
 	       !memcmp(&start, &end, sizeof(start));
 }
 
@@ -99,7 +99,7 @@ static u64 seen_at(u64 addr)
 {
 	u64 value;
 
-	return x86_engine_read(engine, addr, &value, sizeof(value)) ? value : U64_MAX;
+	return engine_read(engine, addr, &value, sizeof(value)) ? value : U64_MAX;
 }
 
 TEST(instructions_that_end_a_window)
@@ -170,7 +170,7 @@ TEST(rdssp_depends_on_the_shadow_stack)
 TEST(an_undefined_flag_steers_nothing)
 {
 	EXPECT_EQ(PMU_EXT_STOP_UNKNOWN_VALUE, run(ASM("imul %%eax, %%eax; jz 1f; 1:")));
-	EXPECT_EQ(X86_SF | X86_ZF | X86_AF | X86_PF, x86_engine_regs(engine, &end));
+	EXPECT_EQ(X86_SF | X86_ZF | X86_AF | X86_PF, engine_get_regs(engine, &end));
 	EXPECT_EQ(PMU_EXT_STOP_UNKNOWN_VALUE, run(ASM("shl $2, %%eax; seto %%al")));
 	EXPECT_EQ(PMU_EXT_STOP_UNKNOWN_VALUE, run(ASM("bsf %%edi, %%eax; adc %%eax, %%eax")));
 	EXPECT_EQ(PMU_EXT_STOP_UNKNOWN_VALUE, run(ASM("xor %%eax, %%eax; pushf; pop %%rax")));
@@ -246,9 +246,9 @@ TEST(the_budget_is_exact)
 {
 	budget = 1001;
 	EXPECT_EQ(PMU_EXT_STOP_BUDGET, run(ASM("1: inc %%eax; jmp 1b")));
-	EXPECT_EQ(1001, x86_engine_insns(engine));
+	EXPECT_EQ(1001, engine_insns(engine));
 	EXPECT_EQ(501, end.gpr[X86_RAX]);
-	EXPECT_EQ(PMU_EXT_STOP_BUDGET, x86_engine_step(engine, branches));
+	EXPECT_EQ(PMU_EXT_STOP_BUDGET, engine_step(engine, branches));
 }
 
 TEST(loads_see_stores_and_memory_does_not)
@@ -276,7 +276,7 @@ TEST(aliases_share_their_stores)
 TEST(unknown_bytes_travel_but_do_not_steer)
 {
 	EXPECT_EQ(PMU_EXT_STOP_UNKNOWN_VALUE, run(ASM(UNKNOWN_AT_4 "mov 1(%%rdi), %%eax")));
-	EXPECT_EQ(3, x86_engine_insns(engine));
+	EXPECT_EQ(3, engine_insns(engine));
 	EXPECT_TRUE(completes(ASM(UNKNOWN_AT_4 "mov (%%rdi), %%eax; mov 8(%%rdi), %%eax")));
 	EXPECT_TRUE(completes(ASM(UNKNOWN_AT_4 "movl $1, 4(%%rdi); mov 4(%%rdi), %%eax")));
 
@@ -311,7 +311,7 @@ TEST(changed_code_is_not_run)
 	EXPECT_EQ(CODE + 9, end.ip);
 	EXPECT_TRUE(completes(ASM("movb $1, 0x20030; nop; mov $0, %%al")));
 
-	start.ip = CODE + X86_PAGE_SIZE - 9;
+	start.ip = CODE + ENGINE_PAGE_SIZE - 9;
 	EXPECT_EQ(PMU_EXT_STOP_CODE_STORE, run(ASM("movb $1, 0x21000; mov $0, %%al")));
 }
 
@@ -328,18 +328,18 @@ TEST(limits_on_stores_and_pages)
 	EXPECT_EQ(PMU_EXT_STOP_STORES_FULL, run(ASM("1: stosb; add $63, %%rdi; jmp 1b")));
 	EXPECT_EQ(DATA + X86_MAX_STORED_LINES * 64ULL, end.gpr[X86_RDI]);
 	EXPECT_EQ(PMU_EXT_STOP_STORES_FULL, run(ASM("1: stosb; add $4095, %%rdi; jmp 1b")));
-	EXPECT_EQ(DATA + X86_MAX_STORED_PAGES * X86_PAGE_SIZE, end.gpr[X86_RDI]);
+	EXPECT_EQ(DATA + X86_MAX_STORED_PAGES * ENGINE_PAGE_SIZE, end.gpr[X86_RDI]);
 	EXPECT_EQ(PMU_EXT_STOP_PAGES_FULL, run(ASM("1: scasb; add $4095, %%rdi; jmp 1b")));
-	EXPECT_EQ(X86_MAX_PAGES, box.lookups);
+	EXPECT_EQ(ENGINE_MAX_PAGES, box.lookups);
 }
 
 TEST(each_page_is_looked_up_once)
 {
-	u64 rival = ABSENT + X86_PAGE_SIZE * 0x1000;
+	u64 rival = ABSENT + ENGINE_PAGE_SIZE * 0x1000;
 
 	while (x86_bucket(rival) != x86_bucket(DATA))
-		rival += X86_PAGE_SIZE;
-	sandbox_map(&box, rival, code, 1, X86_PAGE_READ);
+		rival += ENGINE_PAGE_SIZE;
+	sandbox_map(&box, rival, code, 1, ENGINE_PAGE_READ);
 	data[0] = 1;
 	start.gpr[X86_RSI] = rival + 0x800;
 	start.gpr[X86_RCX] = 50;
@@ -388,11 +388,11 @@ TEST(a_copy_that_overlaps_through_an_alias_repeats)
 
 TEST(the_next_page_is_fetched_only_when_needed)
 {
-	start.ip = CODE + X86_PAGE_SIZE - 2;
+	start.ip = CODE + ENGINE_PAGE_SIZE - 2;
 	ASSERT_TRUE(completes(ASM("mov $0x12345678, %%eax")));
 	EXPECT_EQ(0x12345678, end.gpr[X86_RAX]);
 
-	start.ip = CODE + 2 * X86_PAGE_SIZE - 2;
+	start.ip = CODE + 2 * ENGINE_PAGE_SIZE - 2;
 	EXPECT_TRUE(refuses(PMU_EXT_STOP_SYSCALL, ASM("")));
 	EXPECT_TRUE(refuses(PMU_EXT_STOP_PAGE_ABSENT, ASM("mov $0, %%eax")));
 }
@@ -439,11 +439,11 @@ TEST(the_log_holds_what_was_asked_for)
 	ASSERT_EQ(3, branch_log.count);
 	EXPECT_TRUE(branches[0].from == CODE + 4 && branches[0].to == CODE + 11 &&
 		    branches[0].len == 5 && branches[0].insns == 3 && branches[0].taken);
-	EXPECT_EQ(X86_BRANCH_CALL, branches[0].class);
-	EXPECT_EQ(X86_BRANCH_RET, branches[1].class);
-	EXPECT_EQ(X86_BRANCH_JMP, branches[2].class);
+	EXPECT_EQ(BRANCH_CALL, branches[0].class);
+	EXPECT_EQ(BRANCH_RET, branches[1].class);
+	EXPECT_EQ(BRANCH_JMP, branches[2].class);
 
-	branch_log.classes = BIT(X86_BRANCH_JCC) | BIT(X86_BRANCH_RET);
+	branch_log.classes = BIT(BRANCH_JCC) | BIT(BRANCH_RET);
 	branch_log.not_taken = true;
 	ASSERT_TRUE(completes(calls));
 	ASSERT_EQ(2, branch_log.count);
@@ -468,7 +468,7 @@ TEST(a_full_log_pauses_the_window)
 
 TEST(the_observer_hears_of_each_access_once)
 {
-	const struct x86_access *seen = box.accesses;
+	const struct engine_access *seen = box.accesses;
 
 	box.host.observe = sandbox_observe;
 	ASSERT_TRUE(completes(ASM("addl $1, 62(%%rdi); lock incw (%%rdi); mov (%%rdi), %%al;"
@@ -480,7 +480,7 @@ TEST(the_observer_hears_of_each_access_once)
 	EXPECT_TRUE(seen[1].load && seen[1].store && seen[1].locked && seen[1].width == 2);
 	EXPECT_TRUE(seen[2].load && !seen[2].store && seen[2].addr == DATA);
 	EXPECT_TRUE(!seen[3].load && seen[3].size == 3 && seen[3].width == 8 && !seen[3].continued);
-	EXPECT_TRUE(seen[4].addr == DATA + X86_PAGE_SIZE && seen[4].size == 5 && seen[4].continued);
+	EXPECT_TRUE(seen[4].addr == DATA + ENGINE_PAGE_SIZE && seen[4].size == 5 && seen[4].continued);
 }
 
 TEST(the_observer_hears_of_a_strings_first_element_first)

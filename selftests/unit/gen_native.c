@@ -156,7 +156,7 @@ bool gen_native_init(void)
 	return true;
 }
 
-int gen_native_run(const struct x86_regs *regs, const struct gen_image *image,
+int gen_native_run(const struct engine_regs *regs, const struct gen_image *image,
 		   struct gen_state *after)
 {
 	captured = after;

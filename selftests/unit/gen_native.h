@@ -7,7 +7,7 @@
 #include "arch/x86/lib/core/xsave.h"
 
 struct gen_state {
-	struct x86_regs regs;
+	struct engine_regs regs;
 	u8 vector[X86_NR_VECTORS][X86_VECTOR_SIZE];
 	u64 opmask[X86_NR_OPMASKS];
 	u32 mxcsr;
@@ -31,7 +31,7 @@ bool gen_native_init(void);
 void gen_native_pack(struct gen_state *state, u64 initial, struct gen_image *image);
 
 /* Returns the signal, with the state at it. For int3, that is SIGTRAP and int3's own address. */
-int gen_native_run(const struct x86_regs *regs, const struct gen_image *image,
+int gen_native_run(const struct engine_regs *regs, const struct gen_image *image,
 		   struct gen_state *after);
 
 /* The two halves of gen_native_run(), in assembly. The signal handler returns to the second. */

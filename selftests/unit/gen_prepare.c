@@ -22,7 +22,7 @@ int gen_vector_number(ZydisRegister reg)
 	return ZydisRegisterGetId(reg);
 }
 
-static u64 *find_gpr(struct x86_regs *regs, ZydisRegister reg)
+static u64 *find_gpr(struct engine_regs *regs, ZydisRegister reg)
 {
 	reg = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
 	if (ZydisRegisterGetClass(reg) != ZYDIS_REGCLASS_GPR64)
@@ -44,10 +44,10 @@ static struct gen_theme theme_of(const ZydisDecodedOperand *operand)
 static u64 pick_address(void)
 {
 	static const u64 edges[] = {
-		GEN_DATA, GEN_DATA + X86_PAGE_SIZE, GEN_DATA + X86_PAGE_SIZE, GEN_READ_ONLY,
+		GEN_DATA, GEN_DATA + ENGINE_PAGE_SIZE, GEN_DATA + ENGINE_PAGE_SIZE, GEN_READ_ONLY,
 		GEN_DATA_END,
 	};
-	u64 addr = GEN_DATA + gen_below(2 * X86_PAGE_SIZE);
+	u64 addr = GEN_DATA + gen_below(2 * ENGINE_PAGE_SIZE);
 
 	if (gen_one_in(4))
 		addr = edges[gen_below(ARRAY_SIZE(edges))] - gen_below(1 << gen_below(7));
@@ -71,13 +71,13 @@ static void pick_indexes(struct gen_trial *trial, const struct gen_insn *insn, Z
 static void aim(struct gen_trial *trial, struct gen_insn *insn, const ZydisDecodedOperand *operand,
 		u64 addr)
 {
-	struct x86_regs *regs = &trial->start.regs;
+	struct engine_regs *regs = &trial->start.regs;
 	u64 *base = find_gpr(regs, operand->mem.base), *index = find_gpr(regs, operand->mem.index);
 
 	if (operand->mem.segment == ZYDIS_REGISTER_FS)
-		addr -= regs->fs_base;
+		addr -= regs->base[X86_FS];
 	if (operand->mem.segment == ZYDIS_REGISTER_GS)
-		addr -= regs->gs_base;
+		addr -= regs->base[X86_GS];
 	if (operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB)
 		pick_indexes(trial, insn, operand->mem.index);
 	if (index && index != base) {
@@ -176,10 +176,10 @@ static void prepare_registers(struct gen_state *state)
 	for (i = 0; i < X86_NR_GPRS; i++)
 		state->regs.gpr[i] = i && gen_one_in(12) ? state->regs.gpr[gen_below(i)] :
 							   gen_integer();
-	state->regs.gpr[X86_RSP] = GEN_DATA + X86_PAGE_SIZE;
+	state->regs.gpr[X86_RSP] = GEN_DATA + ENGINE_PAGE_SIZE;
 	state->regs.flags = FLAGS_ALWAYS_SET | (gen_bits() & (X86_ARITH_FLAGS | X86_DF));
 	/* Some instructions straddle the two code pages. */
-	state->regs.ip = GEN_CODE + X86_PAGE_SIZE - (gen_one_in(4) ? gen_below(16) : 256);
+	state->regs.ip = GEN_CODE + ENGINE_PAGE_SIZE - (gen_one_in(4) ? gen_below(16) : 256);
 	gen_segment_bases(&state->regs);
 
 	for (i = 0, bits = gen_bits(); i < sizeof(state->vector); i += sizeof(bits)) {
@@ -230,7 +230,7 @@ static void print_bytes(const char *name, const u8 *bytes, int size)
 
 static void print_register(const struct gen_trial *trial, ZydisRegister reg)
 {
-	struct x86_regs regs = trial->start.regs;
+	struct engine_regs regs = trial->start.regs;
 	const char *name = ZydisRegisterGetString(reg);
 
 	if (gen_vector_number(reg) >= 0)

@@ -36,7 +36,7 @@ static struct {
 	bool data_unknown[DATA_SIZE];
 } forecast;
 
-static struct x86_engine *engine, *engine_with_everything;
+static struct engine *engine, *engine_with_everything;
 static struct x86_xsave_layout layout;
 static struct gen_image image;
 static u8 *data_alias;
@@ -50,14 +50,14 @@ static struct {
 	bool stored[DATA_SIZE / CHUNK];
 } seen;
 
-static enum pmu_ext_stop map_page(struct x86_host *host, u64 addr, enum x86_page_right right,
-				  struct x86_page *page)
+static enum pmu_ext_stop map_page(struct engine_host *host, u64 addr, enum engine_page_right right,
+				  struct engine_page *page)
 {
-	addr &= -X86_PAGE_SIZE;
+	addr &= -ENGINE_PAGE_SIZE;
 	if (addr >= GEN_DATA && addr < GEN_DATA_END)
-		page->rights = X86_PAGE_READ | (addr < GEN_READ_ONLY ? X86_PAGE_WRITE : 0);
-	else if (addr >= GEN_CODE && addr < GEN_CODE + 2 * X86_PAGE_SIZE)
-		page->rights = X86_PAGE_READ | X86_PAGE_EXEC;
+		page->rights = ENGINE_PAGE_READ | (addr < GEN_READ_ONLY ? ENGINE_PAGE_WRITE : 0);
+	else if (addr >= GEN_CODE && addr < GEN_CODE + 2 * ENGINE_PAGE_SIZE)
+		page->rights = ENGINE_PAGE_READ | ENGINE_PAGE_EXEC;
 	else
 		page->rights = 0;
 	page->bytes = (const u8 *)addr;
@@ -65,13 +65,13 @@ static enum pmu_ext_stop map_page(struct x86_host *host, u64 addr, enum x86_page
 		return PMU_EXT_STOP_NONE;
 
 	/* The test's own memory may lie there, so the CPU must not try it. */
-	if ((addr < GEN_ARENA || addr >= GEN_ARENA_END || page->rights & X86_PAGE_EXEC) &&
+	if ((addr < GEN_ARENA || addr >= GEN_ARENA_END || page->rights & ENGINE_PAGE_EXEC) &&
 	    addr < USER_END)
 		seen.strayed = true;
 	return page->rights ? PMU_EXT_STOP_PAGE_READONLY : PMU_EXT_STOP_PAGE_ABSENT;
 }
 
-static bool vector_state(struct x86_host *host, struct x86_vector_state *state)
+static bool vector_state(struct engine_host *host, struct engine_vectors *state)
 {
 	seen.vectors_read = true;
 	return x86_xsave_parse(&layout, image.bytes, sizeof(image.bytes), state);
@@ -86,7 +86,7 @@ static void watch(u64 addr, u64 size)
 			seen.stored[at / CHUNK] = true;
 }
 
-static void observe(struct x86_host *host, const struct x86_access *access)
+static void observe(struct engine_host *host, const struct engine_access *access)
 {
 	if (access->store)
 		watch(access->addr, access->size);
@@ -94,17 +94,17 @@ static void observe(struct x86_host *host, const struct x86_access *access)
 		seen.split_lock = true;
 }
 
-static struct x86_host host = {
+static struct engine_host host = {
 	.map_page = map_page, .vector_state = vector_state, .observe = observe,
 };
 
-static struct x86_engine *new_engine(void)
+static struct engine *new_engine(void)
 {
-	struct x86_engine *made = mmap(NULL, x86_engine_size(), PROT_READ | PROT_WRITE,
-				       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct engine *made = mmap(NULL, engine_size(), PROT_READ | PROT_WRITE,
+				   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	assert(made != MAP_FAILED);
-	x86_engine_init(made);
+	engine_init(made);
 	return made;
 }
 
@@ -115,14 +115,14 @@ static void map_arena(void)
 	failed = fd < 0 || ftruncate(fd, DATA_SIZE) ||
 		 mmap((void *)GEN_ARENA, GEN_ARENA_END - GEN_ARENA, PROT_NONE,
 		      MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == MAP_FAILED ||
-		 mprotect((void *)GEN_CODE, 2 * X86_PAGE_SIZE,
+		 mprotect((void *)GEN_CODE, 2 * ENGINE_PAGE_SIZE,
 			  PROT_READ | PROT_WRITE | PROT_EXEC) ||
 		 mmap((void *)GEN_DATA, DATA_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
 		      fd, 0) == MAP_FAILED ||
-		 mprotect((void *)GEN_READ_ONLY, X86_PAGE_SIZE, PROT_READ);
+		 mprotect((void *)GEN_READ_ONLY, ENGINE_PAGE_SIZE, PROT_READ);
 	data_alias = mmap(NULL, DATA_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	assert(!failed && data_alias != MAP_FAILED);
-	memset((void *)GEN_CODE, INT3, 2 * X86_PAGE_SIZE);
+	memset((void *)GEN_CODE, INT3, 2 * ENGINE_PAGE_SIZE);
 }
 
 bool gen_trial_init(void)
@@ -137,10 +137,10 @@ bool gen_trial_init(void)
 	return gen_native_init();
 }
 
-void gen_segment_bases(struct x86_regs *regs)
+void gen_segment_bases(struct engine_regs *regs)
 {
-	regs->fs_base = fs_base;
-	regs->gs_base = GS_BASE;
+	regs->base[X86_FS] = fs_base;
+	regs->base[X86_GS] = GS_BASE;
 }
 
 void gen_poke(u64 addr, const u8 *bytes, size_t size)
@@ -169,7 +169,7 @@ static u64 place_code(const struct gen_trial *trial, unsigned int count)
 	u8 *at = (u8 *)trial->start.regs.ip;
 	unsigned int i;
 
-	memset((u8 *)GEN_CODE + X86_PAGE_SIZE - 256, INT3, 512);
+	memset((u8 *)GEN_CODE + ENGINE_PAGE_SIZE - 256, INT3, 512);
 	for (i = 0; i < count; i++)
 		at = mempcpy(at, trial->insns[i].bytes, trial->insns[i].info.length);
 	return (u64)at;
@@ -213,19 +213,19 @@ static void hide_operand(const struct gen_trial *trial)
 		x86_store_bytes(engine, trial->focus, junk, CHUNK, pick_doubt(), U64_MAX);
 }
 
-static void run_engine(struct x86_engine *which, struct gen_trial *trial)
+static void run_engine(struct engine *which, struct gen_trial *trial)
 {
-	struct x86_branch branch = {};
+	struct engine_branch branch = {};
 
 	memset(&seen, 0, sizeof(seen));
 	gen_native_pack(&trial->start, trial->initial, &image);
 	place_code(trial, trial->count);
-	x86_engine_start(which, &host, &trial->start.regs, BUDGET);
+	engine_start(which, &host, &trial->start.regs, BUDGET);
 	if (trial->doubt)
 		hide_operand(trial);
 
 	for (trial->ran = 0; trial->ran < trial->count && !branch.taken; trial->ran++) {
-		trial->stop = x86_engine_step(which, &branch);
+		trial->stop = engine_step(which, &branch);
 		if (trial->stop)
 			break;
 	}
@@ -248,12 +248,12 @@ static bool forecast_data(const struct gen_trial *trial)
 	watch(trial->focus, CHUNK);
 	for (at = 0; at < DATA_SIZE; at += CHUNK) {
 		if (!seen.stored[at / CHUNK] ||
-		    x86_engine_read(engine, GEN_DATA + at, forecast.data + at, CHUNK))
+		    engine_read(engine, GEN_DATA + at, forecast.data + at, CHUNK))
 			continue;
 		unknown = true;
 		for (i = at; i < at + CHUNK; i++)
-			forecast.data_unknown[i] = !x86_engine_read(engine, GEN_DATA + i,
-								    forecast.data + i, 1);
+			forecast.data_unknown[i] = !engine_read(engine, GEN_DATA + i,
+								forecast.data + i, 1);
 	}
 	return unknown;
 }
@@ -264,7 +264,7 @@ static void take_forecast(struct gen_trial *trial)
 	u64 known = U64_MAX;
 	unsigned int i;
 
-	forecast.undefined_flags = x86_engine_regs(engine, &state->regs);
+	forecast.undefined_flags = engine_get_regs(engine, &state->regs);
 	for (i = 0; i < X86_NR_VECTORS; i++) {
 		forecast.vector_known[i] = x86_engine_vector(engine, i, state->vector[i]);
 		known &= forecast.vector_known[i];
@@ -337,7 +337,7 @@ static const char *compare_x87(const struct gen_state *real)
 
 static const char *compare(const struct gen_state *real)
 {
-	const struct x86_regs *regs = &forecast.state.regs;
+	const struct engine_regs *regs = &forecast.state.regs;
 	size_t i;
 
 	if (regs->ip != real->regs.ip)

@@ -8,11 +8,11 @@
 
 /* Low, so that 32-bit addresses reach it. Each part has unmapped pages around it. */
 #define GEN_ARENA	0x20000000ULL
-#define GEN_CODE	(GEN_ARENA + X86_PAGE_SIZE)		/* two pages */
-#define GEN_DATA	(GEN_ARENA + 4 * X86_PAGE_SIZE)		/* two, writable */
-#define GEN_READ_ONLY	(GEN_DATA + 2 * X86_PAGE_SIZE)		/* one */
-#define GEN_DATA_END	(GEN_READ_ONLY + X86_PAGE_SIZE)
-#define GEN_ARENA_END	(GEN_DATA_END + X86_PAGE_SIZE)
+#define GEN_CODE	(GEN_ARENA + ENGINE_PAGE_SIZE)		/* two pages */
+#define GEN_DATA	(GEN_ARENA + 4 * ENGINE_PAGE_SIZE)		/* two, writable */
+#define GEN_READ_ONLY	(GEN_DATA + 2 * ENGINE_PAGE_SIZE)		/* one */
+#define GEN_DATA_END	(GEN_READ_ONLY + ENGINE_PAGE_SIZE)
+#define GEN_ARENA_END	(GEN_DATA_END + ENGINE_PAGE_SIZE)
 
 #define GEN_MAX_INSNS	8
 
@@ -58,7 +58,7 @@ void gen_trial_print(const struct gen_trial *trial);
 void gen_poke(u64 addr, const u8 *bytes, size_t size);
 
 /* The segment bases that the CPU runs with. */
-void gen_segment_bases(struct x86_regs *regs);
+void gen_segment_bases(struct engine_regs *regs);
 
 /* The number of a vector register, or -1. */
 int gen_vector_number(ZydisRegister reg);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "arch/x86/lib/formats/ibs_decode.h"
+#include "arch/x86/lib/x86.h"
 #include "kmod/lib/access/tag.h"
 #include "arch/x86/lib/formats/ibs_timing.h"
 #include "kselftest_harness.h"
@@ -31,7 +32,7 @@ SNIPPET(three_to_one, "1: addl (%rdi), %eax; addl 4(%rdi), %eax; addl 8(%rdi), %
 SNIPPET(walk_lines, "1: movq (%rdi), %rax; addq $64, %rdi; jmp 1b")
 SNIPPET(two_lines_twice, "movb (%rdi), %al; movb 64(%rdi), %al; movb 65(%rdi), %al")
 
-static u8 data[16 * X86_PAGE_SIZE] __aligned(X86_PAGE_SIZE);
+static u8 data[16 * ENGINE_PAGE_SIZE] __aligned(ENGINE_PAGE_SIZE);
 static struct hitm_set hitm_sets[16];
 static struct hitm_table hitm_table = { hitm_sets, ARRAY_SIZE(hitm_sets) };
 static struct hot_lines hot_lines;
@@ -44,10 +45,10 @@ static const struct latency_classes coarse_clock = {
 	.near = 25,
 };
 
-static enum pmu_ext_stop map_own_page(struct x86_host *host, u64 addr, enum x86_page_right right,
-				      struct x86_page *page)
+static enum pmu_ext_stop map_own_page(struct engine_host *host, u64 addr, enum engine_page_right right,
+				      struct engine_page *page)
 {
-	*page = (struct x86_page){ (const u8 *)(addr & -X86_PAGE_SIZE), right };
+	*page = (struct engine_page){ (const u8 *)(addr & -ENGINE_PAGE_SIZE), right };
 	return PMU_EXT_STOP_NONE;
 }
 
@@ -62,7 +63,7 @@ static int time_as_scripted(u64 addr)
 }
 
 FIXTURE(tag) {
-	struct x86_engine *engine;
+	struct engine *engine;
 	struct ibs_tagger *tagger;
 	struct ibs_request request;
 	struct ibs_op op;
@@ -73,9 +74,9 @@ FIXTURE(tag) {
 
 FIXTURE_SETUP(tag)
 {
-	self->engine = aligned_alloc(64, x86_engine_size());
-	memset(self->engine, 0, x86_engine_size());
-	x86_engine_init(self->engine);
+	self->engine = aligned_alloc(64, engine_size());
+	memset(self->engine, 0, engine_size());
+	engine_init(self->engine);
 	self->tagger = malloc(ibs_tagger_size());
 	self->request = (struct ibs_request){ .budget = 256, .physical = physical };
 }
@@ -89,8 +90,8 @@ FIXTURE_TEARDOWN(tag)
 /* Runs one window, and returns the sampled address as an offset into the data. */
 static u64 sample(FIXTURE_DATA(tag) *self, void (*code)(void))
 {
-	struct x86_host host = { .map_page = map_own_page };
-	struct x86_regs regs = {
+	struct engine_host host = { .map_page = map_own_page };
+	struct engine_regs regs = {
 		.ip = (u64)code,
 		.gpr[X86_RDI] = (u64)data,
 		.gpr[X86_RSI] = (u64)data + 512,

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Windows over a known loop in this process, through the ring of every model. */
+#include "arch/x86/lib/x86.h"
 #include "kmod/lib/branch/stack.h"
-#include "arch/x86/lib/run/unwind.h"
+#include "kmod/lib/engine.h"
 #include "selftests/abi/circuit.h"
 
 #include <kselftest_harness.h>
@@ -13,19 +14,19 @@
 
 static u64 stack[512] __aligned(4096);
 
-static enum pmu_ext_stop map_own_page(struct x86_host *host, u64 addr, enum x86_page_right right,
-				      struct x86_page *page)
+static enum pmu_ext_stop map_own_page(struct engine_host *host, u64 addr, enum engine_page_right right,
+				      struct engine_page *page)
 {
-	if (addr < X86_PAGE_SIZE)
+	if (addr < ENGINE_PAGE_SIZE)
 		return PMU_EXT_STOP_PAGE_ABSENT;
-	page->bytes = (const u8 *)(addr & -X86_PAGE_SIZE);
+	page->bytes = (const u8 *)(addr & -ENGINE_PAGE_SIZE);
 	page->rights = right;
 	return PMU_EXT_STOP_NONE;
 }
 
 struct window {
 	enum pmu_ext_stop stop;
-	struct x86_regs end;
+	struct engine_regs end;
 	u32 insns;
 	unsigned int nr;
 	struct perf_branch_entry entries[PMU_EXT_LBR_MAX_DEPTH];
@@ -33,16 +34,16 @@ struct window {
 
 FIXTURE(capture)
 {
-	struct x86_engine *engine;
-	struct x86_host host;
+	struct engine *engine;
+	struct engine_host host;
 	struct perf_event_attr attr;
 	unsigned long laps;
 };
 
 FIXTURE_SETUP(capture)
 {
-	self->engine = memset(aligned_alloc(64, x86_engine_size()), 0, x86_engine_size());
-	x86_engine_init(self->engine);
+	self->engine = memset(aligned_alloc(64, engine_size()), 0, engine_size());
+	engine_init(self->engine);
 	self->host.map_page = map_own_page;
 	self->attr.sample_type = PERF_SAMPLE_BRANCH_STACK;
 	self->attr.branch_sample_type = PERF_SAMPLE_BRANCH_USER | ANY;
@@ -56,7 +57,7 @@ FIXTURE_TEARDOWN(capture)
 
 static int run(FIXTURE_DATA(capture) *self, struct window *window)
 {
-	struct x86_regs regs = { .ip = (u64)circuit_run, .flags = 0x202 };
+	struct engine_regs regs = { .ip = (u64)circuit_run, .flags = 0x202 };
 	struct lbr_request request;
 	struct lbr_ring ring;
 	int err = lbr_request_init(&request, &self->attr);
@@ -66,10 +67,10 @@ static int run(FIXTURE_DATA(capture) *self, struct window *window)
 	stack[256] = RETURN_ADDRESS;
 	regs.gpr[X86_RSP] = (u64)&stack[256];
 	regs.gpr[X86_RDI] = self->laps;
-	x86_engine_start(self->engine, &self->host, &regs, request.budget);
+	engine_start(self->engine, &self->host, &regs, request.budget);
 	window->stop = lbr_capture(&request, self->engine, &ring, window->entries, &window->nr);
-	window->insns = x86_engine_insns(self->engine);
-	x86_engine_regs(self->engine, &window->end);
+	window->insns = engine_insns(self->engine);
+	engine_get_regs(self->engine, &window->end);
 	return 0;
 }
 
@@ -192,13 +193,13 @@ TEST_F(capture, the_call_chain_includes_frames_that_only_the_window_has_made)
 	self->attr.config1 = PROLOGUE_INSNS + 7;
 	ASSERT_EQ(run(self, &window), 0);
 	ASSERT_EQ(window.stop, PMU_EXT_STOP_BUDGET);
-	ASSERT_EQ(x86_unwind(self->engine, &window.end, ips, ARRAY_SIZE(ips)), 4);
+	ASSERT_EQ(engine_unwind(self->engine, &window.end, ips, ARRAY_SIZE(ips)), 4);
 	EXPECT_EQ(ips[0], window.end.ip);
 	EXPECT_EQ(ips[1], circuit_lap[2].to);
 	EXPECT_EQ(ips[2], circuit_lap[3].to);
 	EXPECT_EQ(ips[3], RETURN_ADDRESS);
 	EXPECT_EQ(stack[255] | stack[254], 0);
-	EXPECT_EQ(x86_unwind(self->engine, &window.end, ips, 2), 2);
+	EXPECT_EQ(engine_unwind(self->engine, &window.end, ips, 2), 2);
 }
 
 TEST(only_a_few_leading_empty_stacks_are_left_out)

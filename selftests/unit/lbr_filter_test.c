@@ -131,7 +131,7 @@ static enum lbr_class apply(u64 request, struct lbr_candidate candidate)
 	return lbr_filter_apply(&filter, &candidate);
 }
 
-static struct lbr_candidate branch(u64 from, u64 to, enum x86_branch_class source)
+static struct lbr_candidate branch(u64 from, u64 to, enum engine_branch_class source)
 {
 	return (struct lbr_candidate){ .from = from, .to = to, .source = source };
 }
@@ -139,8 +139,8 @@ static struct lbr_candidate branch(u64 from, u64 to, enum x86_branch_class sourc
 TEST(privilege_is_the_targets_and_kernel_sources_need_it_too)
 {
 	const u64 any = PERF_SAMPLE_BRANCH_ANY;
-	struct lbr_candidate syscall = branch(USER_IP, KERNEL_IP, X86_BRANCH_SYSCALL);
-	struct lbr_candidate sysret = branch(KERNEL_IP, USER_IP, X86_BRANCH_SYSRET);
+	struct lbr_candidate syscall = branch(USER_IP, KERNEL_IP, BRANCH_SYSCALL);
+	struct lbr_candidate sysret = branch(KERNEL_IP, USER_IP, BRANCH_SYSRET);
 
 	EXPECT_EQ(apply(any | USER, syscall), LBR_CLASS_NONE);
 	EXPECT_EQ(apply(any | KERNEL, syscall), LBR_CLASS_SYSCALL);
@@ -153,15 +153,15 @@ TEST(a_source_that_is_no_branch_is_an_interrupt_or_goes)
 {
 	const u64 all = PERF_SAMPLE_BRANCH_ANY | USER | KERNEL;
 
-	EXPECT_EQ(apply(all, branch(USER_IP, KERNEL_IP, X86_BRANCH_NONE)), LBR_CLASS_IRQ);
-	EXPECT_EQ(apply(all, branch(USER_IP, KERNEL_IP, X86_BRANCH_JCC)), LBR_CLASS_IRQ);
-	EXPECT_EQ(apply(all, branch(USER_IP, USER_IP, X86_BRANCH_NONE)), LBR_CLASS_NONE);
+	EXPECT_EQ(apply(all, branch(USER_IP, KERNEL_IP, BRANCH_NONE)), LBR_CLASS_IRQ);
+	EXPECT_EQ(apply(all, branch(USER_IP, KERNEL_IP, BRANCH_JCC)), LBR_CLASS_IRQ);
+	EXPECT_EQ(apply(all, branch(USER_IP, USER_IP, BRANCH_NONE)), LBR_CLASS_NONE);
 }
 
 TEST(transaction_states_count_only_when_asked_for)
 {
 	const u64 cond = PERF_SAMPLE_BRANCH_COND | USER;
-	struct lbr_candidate inside = branch(USER_IP, USER_IP, X86_BRANCH_JCC);
+	struct lbr_candidate inside = branch(USER_IP, USER_IP, BRANCH_JCC);
 
 	inside.in_tx = true;
 	EXPECT_EQ(apply(cond, inside), LBR_CLASS_JCC);
@@ -178,7 +178,7 @@ TEST(records_as_hardware_lays_them_out)
 		enum lbr_format format;
 		struct lbr_record record;
 		bool in_tx, abort;
-		enum x86_branch_class source;
+		enum engine_branch_class source;
 	} cases[] = {
 		{ LBR_FORMAT_BARE, { KERNEL_IP, USER_IP, 0 }, 0, 0, 0 },
 		{ LBR_FORMAT_FLAGS, { 0x7fffffff81000000, USER_IP, 0 }, 0, 0, 0 },
@@ -186,8 +186,8 @@ TEST(records_as_hardware_lays_them_out)
 		{ LBR_FORMAT_FLAGS_TX, { 0xbfffffff81000000, USER_IP, 0 }, 0, 1, 0 },
 		{ LBR_FORMAT_INFO, { KERNEL_IP, USER_IP, 0xc000000000000012 }, 1, 0, 0 },
 		{ LBR_FORMAT_ARCH, { KERNEL_IP, USER_IP, 0x13ULL << 56 }, 0, 0,
-		  X86_BRANCH_IND_CALL },
-		{ LBR_FORMAT_ARCH, { KERNEL_IP, USER_IP, 0x08ULL << 56 }, 0, 0, X86_BRANCH_NONE },
+		  BRANCH_IND_CALL },
+		{ LBR_FORMAT_ARCH, { KERNEL_IP, USER_IP, 0x08ULL << 56 }, 0, 0, BRANCH_NONE },
 		{ LBR_FORMAT_AMD, { 0x83ffffff81000000, 0x80007f0012345678, 0 }, 0, 0, 0 },
 	};
 
@@ -216,7 +216,7 @@ TEST(empty_and_discarded_records_are_dropped)
 
 TEST(written_records_carry_the_documented_bits)
 {
-	struct x86_branch ret = { .from = USER_IP, .to = 0x1000, .class = X86_BRANCH_RET };
+	struct engine_branch ret = { .from = USER_IP, .to = 0x1000, .class = BRANCH_RET };
 	struct lbr_record record;
 
 	lbr_record_write(&record, LBR_FORMAT_ARCH, &ret);

@@ -47,23 +47,23 @@ static u32 below(u32 limit)
 	return (state >> 33) % limit;
 }
 
-static void make_slot(unsigned int index, enum x86_branch_class class)
+static void make_slot(unsigned int index, enum engine_branch_class class)
 {
 	static const struct {
 		u8 len, opcode[2];
 	} forms[] = {
-		[X86_BRANCH_JCC] = { 6, { 0x0f, 0x85 } },
-		[X86_BRANCH_JMP] = { 5, { 0xe9 } },
-		[X86_BRANCH_IND_JMP] = { 2, { 0xff, 0xe0 } },
-		[X86_BRANCH_CALL] = { 5, { 0xe8 } },
-		[X86_BRANCH_ZERO_CALL] = { 5, { 0xe8 } },
-		[X86_BRANCH_IND_CALL] = { 2, { 0xff, 0xd0 } },
-		[X86_BRANCH_RET] = { 1, { 0xc3 } },
+		[BRANCH_JCC] = { 6, { 0x0f, 0x85 } },
+		[BRANCH_JMP] = { 5, { 0xe9 } },
+		[BRANCH_IND_JMP] = { 2, { 0xff, 0xe0 } },
+		[BRANCH_CALL] = { 5, { 0xe8 } },
+		[BRANCH_ZERO_CALL] = { 5, { 0xe8 } },
+		[BRANCH_IND_CALL] = { 2, { 0xff, 0xd0 } },
+		[BRANCH_RET] = { 1, { 0xc3 } },
 	};
 	u8 *end = code + (size_t)(index + 1) * SLOT, len = forms[class].len;
 	/* Direct branches lead forward: no trace could count the laps of a loop of them. */
-	u32 target = class == X86_BRANCH_JCC ? below(SLOTS) :
-		     class == X86_BRANCH_ZERO_CALL || len < 5 ? index + 1 :
+	u32 target = class == BRANCH_JCC ? below(SLOTS) :
+		     class == BRANCH_ZERO_CALL || len < 5 ? index + 1 :
 		     index + 2 + below(SLOTS - index - 2);
 	s32 displacement = (s32)(target - index - 1) * SLOT;
 
@@ -77,14 +77,14 @@ static void make_slot(unsigned int index, enum x86_branch_class class)
 /* One class is favoured, for long runs of TNT bits and for deep stacks. */
 static void make_program(void)
 {
-	enum x86_branch_class favourite = X86_BRANCH_JCC + below(X86_BRANCH_RET);
+	enum engine_branch_class favourite = BRANCH_JCC + below(BRANCH_RET);
 
 	for (unsigned int i = 0; i < SLOTS; i++) {
-		enum x86_branch_class class = X86_BRANCH_JCC + below(X86_BRANCH_RET);
+		enum engine_branch_class class = BRANCH_JCC + below(BRANCH_RET);
 
 		if (!below(3))
-			class = below(3) ? favourite : X86_BRANCH_RET;
-		make_slot(i, i < SLOTS - 2 ? class : X86_BRANCH_IND_JMP);
+			class = below(3) ? favourite : BRANCH_RET;
+		make_slot(i, i < SLOTS - 2 ? class : BRANCH_IND_JMP);
 	}
 }
 
@@ -103,21 +103,21 @@ struct walk {
 static void take_branch(struct walk *walk, const struct slot *slot, struct pt_burst *burst)
 {
 	u64 next = walk->ip + slot->len, base = walk->ip & ~0xffffULL;
-	struct x86_branch branch = {
+	struct engine_branch branch = {
 		.from = walk->ip,
 		.to = slot->len >= 5 ? base + (u64)slot->target * SLOT : anywhere(),
 		.insns = walk->insns,
 		.len = slot->len,
 		.class = slot->class,
-		.taken = slot->class != X86_BRANCH_JCC || below(2),
+		.taken = slot->class != BRANCH_JCC || below(2),
 	};
 
 	if (!branch.taken)
 		branch.to = next;
-	if (slot->class == X86_BRANCH_CALL || slot->class == X86_BRANCH_IND_CALL)
+	if (slot->class == BRANCH_CALL || slot->class == BRANCH_IND_CALL)
 		walk->stack[walk->depth++] = next;
 	/* Now and then a return goes astray, as after longjmp(). */
-	if (slot->class == X86_BRANCH_RET && walk->depth && below(20))
+	if (slot->class == BRANCH_RET && walk->depth && below(20))
 		branch.to = walk->stack[--walk->depth];
 	pt_burst_add(burst, &branch);
 	walk->ip = branch.to;
@@ -370,11 +370,11 @@ static unsigned int nested_returns(u64 config, unsigned int depth)
 
 	pt_burst_begin(&burst, &setup, 0x1000);
 	for (u64 i = 0; i < 2ULL * depth; i++) {
-		struct x86_branch branch = {
+		struct engine_branch branch = {
 			.from = 0x1000 + 8 * i,
 			.to = 0x1005 + 8 * (2 * depth - 1 - i),
 			.len = 5,
-			.class = i < depth ? X86_BRANCH_CALL : X86_BRANCH_RET,
+			.class = i < depth ? BRANCH_CALL : BRANCH_RET,
 			.taken = true,
 		};
 

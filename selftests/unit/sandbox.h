@@ -5,12 +5,12 @@
 
 #include <stdlib.h>
 
-#include "arch/x86/lib/engine.h"
+#include "arch/x86/lib/x86.h"
 
 #define SANDBOX_REGIONS		8
 #define SANDBOX_ACCESSES	8
-#define SANDBOX_RW		(X86_PAGE_READ | X86_PAGE_WRITE)
-#define SANDBOX_RX		(X86_PAGE_READ | X86_PAGE_EXEC)
+#define SANDBOX_RW		(ENGINE_PAGE_READ | ENGINE_PAGE_WRITE)
+#define SANDBOX_RX		(ENGINE_PAGE_READ | ENGINE_PAGE_EXEC)
 
 struct sandbox_region {
 	u64 addr;
@@ -20,10 +20,10 @@ struct sandbox_region {
 };
 
 struct sandbox {
-	struct x86_host host;
+	struct engine_host host;
 	struct sandbox_region regions[SANDBOX_REGIONS];
-	struct x86_vector_state vectors;
-	struct x86_access accesses[SANDBOX_ACCESSES];
+	struct engine_vectors vectors;
+	struct engine_access accesses[SANDBOX_ACCESSES];
 	unsigned int nr_regions;
 	unsigned int nr_accesses;
 	unsigned int lookups;
@@ -31,8 +31,8 @@ struct sandbox {
 };
 
 /* Vouches only for the right that was asked for. */
-static inline enum pmu_ext_stop sandbox_map_page(struct x86_host *host, u64 addr,
-						 enum x86_page_right right, struct x86_page *page)
+static inline enum pmu_ext_stop sandbox_map_page(struct engine_host *host, u64 addr,
+						 enum engine_page_right right, struct engine_page *page)
 {
 	struct sandbox *box = container_of(host, struct sandbox, host);
 
@@ -42,7 +42,7 @@ static inline enum pmu_ext_stop sandbox_map_page(struct x86_host *host, u64 addr
 
 		if (addr - region->addr >= region->size)
 			continue;
-		if (right == X86_PAGE_WRITE && !(region->rights & right))
+		if (right == ENGINE_PAGE_WRITE && !(region->rights & right))
 			return PMU_EXT_STOP_PAGE_READONLY;
 		if (!(region->rights & right))
 			return PMU_EXT_STOP_FAULT;
@@ -53,7 +53,7 @@ static inline enum pmu_ext_stop sandbox_map_page(struct x86_host *host, u64 addr
 	return PMU_EXT_STOP_PAGE_ABSENT;
 }
 
-static inline bool sandbox_vector_state(struct x86_host *host, struct x86_vector_state *state)
+static inline bool sandbox_vector_state(struct engine_host *host, struct engine_vectors *state)
 {
 	struct sandbox *box = container_of(host, struct sandbox, host);
 
@@ -62,7 +62,7 @@ static inline bool sandbox_vector_state(struct x86_host *host, struct x86_vector
 	return true;
 }
 
-static inline void sandbox_observe(struct x86_host *host, const struct x86_access *access)
+static inline void sandbox_observe(struct engine_host *host, const struct engine_access *access)
 {
 	struct sandbox *box = container_of(host, struct sandbox, host);
 
@@ -81,19 +81,19 @@ static inline void sandbox_init(struct sandbox *box)
 static inline void sandbox_map(struct sandbox *box, u64 addr, const u8 *bytes, u64 pages,
 			       unsigned int rights)
 {
-	struct sandbox_region region = { addr, pages * X86_PAGE_SIZE, bytes, rights };
+	struct sandbox_region region = { addr, pages * ENGINE_PAGE_SIZE, bytes, rights };
 
 	box->regions[box->nr_regions++] = region;
 }
 
-static inline struct x86_engine *sandbox_new_engine(void)
+static inline struct engine *sandbox_new_engine(void)
 {
-	struct x86_engine *engine = aligned_alloc(64, x86_engine_size());
+	struct engine *engine = aligned_alloc(64, engine_size());
 
 	if (!engine)
 		abort();
-	memset(engine, 0, x86_engine_size());
-	x86_engine_init(engine);
+	memset(engine, 0, engine_size());
+	engine_init(engine);
 	return engine;
 }
 

@@ -8,7 +8,7 @@
 #include "user/lib/ptrace/host.h"
 #include "kselftest_harness.h"
 
-#define PAGE	X86_PAGE_SIZE
+#define PAGE	ENGINE_PAGE_SIZE
 #define RW	(PROT_READ | PROT_WRITE)
 #define RX	(PROT_READ | PROT_EXEC)
 
@@ -17,7 +17,7 @@ FIXTURE(host)
 	struct traced_map_listener listener;
 	struct traced_space *space;
 	struct traced_host *host;
-	struct x86_page page;
+	struct engine_page page;
 	int file;
 	u64 watched;
 	unsigned int announced;
@@ -76,15 +76,15 @@ TEST_F(host, rights_follow_mprotect)
 	u8 *memory = map(NULL, RW, MAP_PRIVATE, -1);
 
 	memory[9] = 7;
-	ASSERT_EQ(PMU_EXT_STOP_NONE, ask(self, memory, X86_PAGE_WRITE));
+	ASSERT_EQ(PMU_EXT_STOP_NONE, ask(self, memory, ENGINE_PAGE_WRITE));
 	EXPECT_EQ(7, self->page.bytes[9]);
-	EXPECT_EQ(PMU_EXT_STOP_FAULT, ask(self, memory, X86_PAGE_EXEC));
+	EXPECT_EQ(PMU_EXT_STOP_FAULT, ask(self, memory, ENGINE_PAGE_EXEC));
 	mprotect(memory, PAGE, RX);
-	EXPECT_EQ(PMU_EXT_STOP_NONE, ask(self, memory, X86_PAGE_EXEC));
-	EXPECT_EQ(PMU_EXT_STOP_FAULT, ask(self, memory, X86_PAGE_WRITE));
+	EXPECT_EQ(PMU_EXT_STOP_NONE, ask(self, memory, ENGINE_PAGE_EXEC));
+	EXPECT_EQ(PMU_EXT_STOP_FAULT, ask(self, memory, ENGINE_PAGE_WRITE));
 	mprotect(memory, PAGE, PROT_NONE);
-	EXPECT_EQ(PMU_EXT_STOP_FAULT, ask(self, memory, X86_PAGE_READ));
-	EXPECT_EQ(PMU_EXT_STOP_PAGE_ABSENT, ask(self, NULL, X86_PAGE_READ));
+	EXPECT_EQ(PMU_EXT_STOP_FAULT, ask(self, memory, ENGINE_PAGE_READ));
+	EXPECT_EQ(PMU_EXT_STOP_PAGE_ABSENT, ask(self, NULL, ENGINE_PAGE_READ));
 }
 
 TEST_F(host, aliases_share_their_bytes)
@@ -96,11 +96,11 @@ TEST_F(host, aliases_share_their_bytes)
 
 	one[0] = READ_ONCE(two[1]);
 	copy[0] = 'c';
-	ASSERT_EQ(PMU_EXT_STOP_NONE, ask(self, one, X86_PAGE_WRITE));
+	ASSERT_EQ(PMU_EXT_STOP_NONE, ask(self, one, ENGINE_PAGE_WRITE));
 	bytes = self->page.bytes;
-	ASSERT_EQ(PMU_EXT_STOP_NONE, also_ask(self, two, X86_PAGE_READ));
+	ASSERT_EQ(PMU_EXT_STOP_NONE, also_ask(self, two, ENGINE_PAGE_READ));
 	EXPECT_EQ(bytes, self->page.bytes);
-	ASSERT_EQ(PMU_EXT_STOP_NONE, also_ask(self, copy, X86_PAGE_WRITE));
+	ASSERT_EQ(PMU_EXT_STOP_NONE, also_ask(self, copy, ENGINE_PAGE_WRITE));
 	EXPECT_NE(bytes, self->page.bytes);
 }
 
@@ -108,10 +108,10 @@ TEST_F(host, a_file_is_not_faulted_in)
 {
 	u8 *memory = map(NULL, RW, MAP_PRIVATE, self->file);
 
-	EXPECT_EQ(PMU_EXT_STOP_PAGE_ABSENT, ask(self, memory, X86_PAGE_READ));
+	EXPECT_EQ(PMU_EXT_STOP_PAGE_ABSENT, ask(self, memory, ENGINE_PAGE_READ));
 	EXPECT_EQ('f', READ_ONCE(memory[0]));
-	EXPECT_EQ(PMU_EXT_STOP_NONE, ask(self, memory, X86_PAGE_READ));
-	EXPECT_EQ(PMU_EXT_STOP_PAGE_READONLY, ask(self, memory, X86_PAGE_WRITE));
+	EXPECT_EQ(PMU_EXT_STOP_NONE, ask(self, memory, ENGINE_PAGE_READ));
+	EXPECT_EQ(PMU_EXT_STOP_PAGE_READONLY, ask(self, memory, ENGINE_PAGE_WRITE));
 }
 
 TEST_F(host, module_rules_refuse_the_zero_page)
@@ -119,11 +119,11 @@ TEST_F(host, module_rules_refuse_the_zero_page)
 	u8 *memory = map(NULL, RW, MAP_PRIVATE, -1);
 
 	self->host->module_rules = true;
-	EXPECT_EQ(PMU_EXT_STOP_PAGE_ABSENT, ask(self, memory, X86_PAGE_READ));
+	EXPECT_EQ(PMU_EXT_STOP_PAGE_ABSENT, ask(self, memory, ENGINE_PAGE_READ));
 	EXPECT_EQ(0, READ_ONCE(memory[0]));
-	EXPECT_EQ(PMU_EXT_STOP_PAGE_ABSENT, ask(self, memory, X86_PAGE_READ));
+	EXPECT_EQ(PMU_EXT_STOP_PAGE_ABSENT, ask(self, memory, ENGINE_PAGE_READ));
 	self->host->module_rules = false;
-	EXPECT_EQ(PMU_EXT_STOP_NONE, ask(self, memory, X86_PAGE_WRITE));
+	EXPECT_EQ(PMU_EXT_STOP_NONE, ask(self, memory, ENGINE_PAGE_WRITE));
 }
 
 static int find_vvar(const struct perf_mmap *mapping, void *start)
@@ -141,10 +141,10 @@ TEST_F(host, the_clock_page_is_out_of_reach)
 	if (proc_walk_maps(getpid(), find_vvar, &vvar) != 1)
 		SKIP(return, "there is no vDSO");
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	EXPECT_EQ(PMU_EXT_STOP_PAGE_ABSENT, ask(self, (u8 *)vvar, X86_PAGE_READ));
+	EXPECT_EQ(PMU_EXT_STOP_PAGE_ABSENT, ask(self, (u8 *)vvar, ENGINE_PAGE_READ));
 	constants[0] = 1;
 	mprotect(constants, PAGE, PROT_READ);
-	EXPECT_EQ(PMU_EXT_STOP_NONE, ask(self, constants, X86_PAGE_READ));
+	EXPECT_EQ(PMU_EXT_STOP_NONE, ask(self, constants, ENGINE_PAGE_READ));
 }
 
 TEST_F(host, code_is_announced_once_and_when_replaced)
@@ -152,11 +152,11 @@ TEST_F(host, code_is_announced_once_and_when_replaced)
 	u8 *code = map(NULL, RX, MAP_PRIVATE | MAP_POPULATE, self->file);
 
 	self->watched = (u64)code;
-	ask(self, code, X86_PAGE_EXEC);
-	ask(self, code, X86_PAGE_EXEC);
+	ask(self, code, ENGINE_PAGE_EXEC);
+	ask(self, code, ENGINE_PAGE_EXEC);
 	EXPECT_EQ(1U, self->announced);
 	map(code, RX, MAP_PRIVATE | MAP_POPULATE, new_file("second"));
-	ASSERT_EQ(PMU_EXT_STOP_NONE, ask(self, code, X86_PAGE_EXEC));
+	ASSERT_EQ(PMU_EXT_STOP_NONE, ask(self, code, ENGINE_PAGE_EXEC));
 	EXPECT_EQ(2U, self->announced);
 	EXPECT_STREQ("second", (const char *)self->page.bytes);
 }
@@ -167,15 +167,15 @@ TEST_F(host, patched_code_fails_confirmation)
 
 	self->host->cache = traced_cache_new();
 	for (int window = 0; window < 2; window++) {
-		ASSERT_EQ(PMU_EXT_STOP_NONE, ask(self, code, X86_PAGE_EXEC));
+		ASSERT_EQ(PMU_EXT_STOP_NONE, ask(self, code, ENGINE_PAGE_EXEC));
 		EXPECT_TRUE(traced_cache_confirm(self->host->cache, getpid()));
 	}
 	mprotect(code, PAGE, RW);
 	code[0] = 'w';
 	mprotect(code, PAGE, RX);
-	ask(self, code, X86_PAGE_EXEC);
+	ask(self, code, ENGINE_PAGE_EXEC);
 	EXPECT_FALSE(traced_cache_confirm(self->host->cache, getpid()));
-	ASSERT_EQ(PMU_EXT_STOP_NONE, ask(self, code, X86_PAGE_EXEC));
+	ASSERT_EQ(PMU_EXT_STOP_NONE, ask(self, code, ENGINE_PAGE_EXEC));
 	EXPECT_STREQ("wirst", (const char *)self->page.bytes);
 	EXPECT_TRUE(traced_cache_confirm(self->host->cache, getpid()));
 }

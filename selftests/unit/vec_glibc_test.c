@@ -66,33 +66,33 @@ static const struct function {
 	{ "wmemset", "dcn", 4, false },
 };
 
-static struct x86_engine *engine;
-static u8 (*arena)[X86_PAGE_SIZE];
+static struct engine *engine;
+static u8 (*arena)[ENGINE_PAGE_SIZE];
 static void *libc;
 
-static enum pmu_ext_stop map_page(struct x86_host *host, u64 addr, enum x86_page_right right,
-				  struct x86_page *page)
+static enum pmu_ext_stop map_page(struct engine_host *host, u64 addr, enum engine_page_right right,
+				  struct engine_page *page)
 {
-	u64 number = (addr - (u64)arena) / X86_PAGE_SIZE;
+	u64 number = (addr - (u64)arena) / ENGINE_PAGE_SIZE;
 
-	page->bytes = (const u8 *)(addr & -X86_PAGE_SIZE);
+	page->bytes = (const u8 *)(addr & -ENGINE_PAGE_SIZE);
 	page->rights = right;
 	return number < NR_PAGES && number % 2 == 0 ? PMU_EXT_STOP_PAGE_ABSENT : PMU_EXT_STOP_NONE;
 }
 
-static bool vector_state(struct x86_host *host, struct x86_vector_state *state)
+static bool vector_state(struct engine_host *host, struct engine_vectors *state)
 {
-	*state = (struct x86_vector_state){ .mxcsr = X86_MXCSR_INIT, .fcw = X86_FCW_INIT };
+	*state = (struct engine_vectors){ .mxcsr = X86_MXCSR_INIT, .fcw = X86_FCW_INIT };
 	return true;
 }
 
 /* Returns why the engine did not come back. */
 static enum pmu_ext_stop call_in_engine(void *code, const u64 *arguments, u64 *result)
 {
-	static struct x86_host host = { .map_page = map_page, .vector_state = vector_state };
+	static struct engine_host host = { .map_page = map_page, .vector_state = vector_state };
 	u64 *stack = (u64 *)arena[STACK + 1] - 1;
-	struct x86_regs regs = { .ip = (u64)code };
-	struct x86_branch branch = {};
+	struct engine_regs regs = { .ip = (u64)code };
+	struct engine_branch branch = {};
 	enum pmu_ext_stop stop;
 
 	*stack = RETURN_ADDRESS;
@@ -100,12 +100,12 @@ static enum pmu_ext_stop call_in_engine(void *code, const u64 *arguments, u64 *r
 	regs.gpr[X86_RDI] = arguments[0];
 	regs.gpr[X86_RSI] = arguments[1];
 	regs.gpr[X86_RDX] = arguments[2];
-	syscall(SYS_arch_prctl, ARCH_GET_FS, &regs.fs_base);
-	x86_engine_start(engine, &host, &regs, BUDGET);
+	syscall(SYS_arch_prctl, ARCH_GET_FS, &regs.base[X86_FS]);
+	engine_start(engine, &host, &regs, BUDGET);
 	do {
-		stop = x86_engine_step(engine, &branch);
-	} while (!stop && !(branch.class == X86_BRANCH_RET && branch.to == RETURN_ADDRESS));
-	x86_engine_regs(engine, &regs);
+		stop = engine_step(engine, &branch);
+	} while (!stop && !(branch.class == BRANCH_RET && branch.to == RETURN_ADDRESS));
+	engine_get_regs(engine, &regs);
 	*result = regs.gpr[X86_RAX];
 	return stop;
 }
@@ -129,8 +129,8 @@ static void make_arguments(const struct function *function, u64 *arguments)
 	size_t b_length = alike ? length : gen_below(6);
 	u8 *a = place(FIRST, length, size), *b = place(SECOND, b_length, size);
 
-	memset(arena[FIRST], 0, X86_PAGE_SIZE);
-	memset(arena[SECOND], 0, X86_PAGE_SIZE);
+	memset(arena[FIRST], 0, ENGINE_PAGE_SIZE);
+	memset(arena[SECOND], 0, ENGINE_PAGE_SIZE);
 	for (i = 0; i < length; i++)
 		a[i * size] = pick_character();
 	for (i = 0; i < b_length && strchr(function->arguments, 'b'); i++)
@@ -155,7 +155,7 @@ static int sign(int value)
 static const char *check(const struct function *function, void *code)
 {
 	u64 (*reference)(u64 a, u64 b, u64 c) = dlsym(libc, function->name);
-	u8 foreseen[X86_PAGE_SIZE];
+	u8 foreseen[ENGINE_PAGE_SIZE];
 	unsigned int trial, at;
 
 	for (trial = 0; trial < TRIALS; trial++) {
@@ -167,7 +167,7 @@ static const char *check(const struct function *function, void *code)
 		if (stop)
 			return stop_name(stop);
 		for (at = 0; at < sizeof(foreseen); at += 64)
-			if (!x86_engine_read(engine, (u64)arena[SECOND] + at, foreseen + at, 64))
+			if (!engine_read(engine, (u64)arena[SECOND] + at, foreseen + at, 64))
 				return "unknown bytes";
 
 		theirs = reference(arguments[0], arguments[1], arguments[2]);
@@ -189,11 +189,11 @@ FIXTURE_SETUP(glibc)
 	self->list = dlsym(libc, "__libc_ifunc_impl_list");
 	if (!self->list)
 		SKIP(return, "this C library does not list its implementations");
-	arena = mmap(NULL, NR_PAGES * X86_PAGE_SIZE + x86_engine_size(), PROT_READ | PROT_WRITE,
+	arena = mmap(NULL, NR_PAGES * ENGINE_PAGE_SIZE + engine_size(), PROT_READ | PROT_WRITE,
 		     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	ASSERT_NE(arena, MAP_FAILED);
 	engine = (void *)arena[NR_PAGES];
-	x86_engine_init(engine);
+	engine_init(engine);
 	engine->cpu.isa = BIT_ULL(X86_NR_ISAS) - 1;
 }
 

@@ -46,9 +46,9 @@ static u64 physical_line(const struct ibs_lines *lines, const struct ibs_line *l
  * A TLB miss would pass for a slower level, so another line of the page takes
  * it. That line is timed too, in case the thread goes on to touch it.
  */
-static void load_tlb(struct ibs_lines *lines, const struct x86_access *access)
+static void load_tlb(struct ibs_lines *lines, const struct engine_access *access)
 {
-	u64 page = access->addr / X86_PAGE_SIZE;
+	u64 page = access->addr / ENGINE_PAGE_SIZE;
 	u64 *entry = &lines->tlb[page % ARRAY_SIZE(lines->tlb)];
 	struct ibs_line *far;
 	bool added;
@@ -64,7 +64,7 @@ static void load_tlb(struct ibs_lines *lines, const struct x86_access *access)
 }
 
 /* LATENCY_MAX if the timing tells nothing. */
-static int time_line(struct ibs_lines *lines, const struct x86_access *access,
+static int time_line(struct ibs_lines *lines, const struct engine_access *access,
 		     const struct ibs_line *line, bool added)
 {
 	/* Loading the TLB fetched this line. If that was slow, either may be why. */
@@ -75,7 +75,7 @@ static int time_line(struct ibs_lines *lines, const struct x86_access *access,
 	return lines->request->time_load(access->addr);
 }
 
-static struct ibs_touch classify(const struct ibs_lines *lines, const struct x86_access *access,
+static struct ibs_touch classify(const struct ibs_lines *lines, const struct engine_access *access,
 				 const struct ibs_line *line, int cycles)
 {
 	const struct ibs_request *request = lines->request;
@@ -100,7 +100,7 @@ static struct ibs_touch classify(const struct ibs_lines *lines, const struct x86
 	return touch;
 }
 
-static struct ibs_touch first_touch(struct ibs_lines *lines, const struct x86_access *access,
+static struct ibs_touch first_touch(struct ibs_lines *lines, const struct engine_access *access,
 				    struct ibs_line *line, bool added)
 {
 	const struct ibs_request *request = lines->request;
@@ -128,7 +128,7 @@ static struct ibs_touch later_touch(const struct ibs_lines *lines, const struct 
 	return lines->timed ? (struct ibs_touch){ .level = MEM_LEVEL_L1 } : unknown_touch;
 }
 
-struct ibs_touch ibs_lines_touch(struct ibs_lines *lines, const struct x86_access *access)
+struct ibs_touch ibs_lines_touch(struct ibs_lines *lines, const struct engine_access *access)
 {
 	struct ibs_line *line;
 	bool added;

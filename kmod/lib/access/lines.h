@@ -48,7 +48,7 @@ void ibs_lines_start(struct ibs_lines *lines, const struct ibs_request *request)
  *
  * Return: What it costs.
  */
-struct ibs_touch ibs_lines_touch(struct ibs_lines *lines, const struct x86_access *access);
+struct ibs_touch ibs_lines_touch(struct ibs_lines *lines, const struct engine_access *access);
 
 /**
  * ibs_lines_full() - Whether another instruction's lines might not fit.

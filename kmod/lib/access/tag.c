@@ -13,13 +13,13 @@
 #define MAX_OPERANDS	2
 
 struct operand {
-	struct x86_access access;
+	struct engine_access access;
 	struct ibs_touch touch;
 };
 
 struct ibs_tagger {
-	struct x86_host proxy;		/* the caller's host, with our observer */
-	struct x86_host *host;
+	struct engine_host proxy;		/* the caller's host, with our observer */
+	struct engine_host *host;
 	const struct ibs_request *request;
 	u64 random;
 	/* Of the instruction that is running: */
@@ -36,22 +36,22 @@ size_t ibs_tagger_size(void)
 	return sizeof(struct ibs_tagger);
 }
 
-static struct ibs_tagger *to_tagger(struct x86_host *proxy)
+static struct ibs_tagger *to_tagger(struct engine_host *proxy)
 {
 	return container_of(proxy, struct ibs_tagger, proxy);
 }
 
-static enum pmu_ext_stop proxy_map_page(struct x86_host *proxy, u64 addr,
-					enum x86_page_right right, struct x86_page *page)
+static enum pmu_ext_stop proxy_map_page(struct engine_host *proxy, u64 addr,
+					enum engine_page_right right, struct engine_page *page)
 {
-	struct x86_host *host = to_tagger(proxy)->host;
+	struct engine_host *host = to_tagger(proxy)->host;
 
 	return host->map_page(host, addr, right, page);
 }
 
-static bool proxy_vector_state(struct x86_host *proxy, struct x86_vector_state *state)
+static bool proxy_vector_state(struct engine_host *proxy, struct engine_vectors *state)
 {
-	struct x86_host *host = to_tagger(proxy)->host;
+	struct engine_host *host = to_tagger(proxy)->host;
 
 	return host->vector_state(host, state);
 }
@@ -69,7 +69,7 @@ static bool selects_load(const struct ibs_tagger *tagger, const struct ibs_touch
 	return touch->latency >= filter->min_latency;
 }
 
-static void observe_access(struct x86_host *proxy, const struct x86_access *access)
+static void observe_access(struct engine_host *proxy, const struct engine_access *access)
 {
 	struct ibs_tagger *tagger = to_tagger(proxy);
 	const struct ibs_filter *filter = &tagger->request->filter;
@@ -112,7 +112,7 @@ static void describe_level(const struct operand *operand, struct pmu_ext_ibs_reg
 		ibs->data2 = PMU_EXT_IBS_SOURCE_DRAM;
 }
 
-static void describe_access(const struct ibs_tagger *tagger, const struct x86_access *access,
+static void describe_access(const struct ibs_tagger *tagger, const struct engine_access *access,
 			    struct pmu_ext_ibs_regs *ibs)
 {
 	const struct ibs_request *request = tagger->request;
@@ -133,11 +133,11 @@ static void describe_access(const struct ibs_tagger *tagger, const struct x86_ac
 	}
 }
 
-static void describe_branch(const struct x86_branch *branch, struct pmu_ext_ibs_regs *ibs)
+static void describe_branch(const struct engine_branch *branch, struct pmu_ext_ibs_regs *ibs)
 {
 	ibs->data |= PMU_EXT_IBS_DATA_BRANCH |
 		     (branch->taken ? PMU_EXT_IBS_DATA_TAKEN : 0) |
-		     (branch->class == X86_BRANCH_RET ? PMU_EXT_IBS_DATA_RETURN : 0);
+		     (branch->class == BRANCH_RET ? PMU_EXT_IBS_DATA_RETURN : 0);
 	ibs->br_target = branch->to;
 }
 
@@ -150,14 +150,14 @@ void ibs_regs_init(struct pmu_ext_ibs_regs *ibs, u64 ip)
 }
 
 /* Moves the tag to the instruction that just ran, whose registers are in @op. */
-static void move_tag(struct ibs_tagger *tagger, const struct x86_branch *branch, struct ibs_op *op)
+static void move_tag(struct ibs_tagger *tagger, const struct engine_branch *branch, struct ibs_op *op)
 {
 	const struct ibs_request *request = tagger->request;
 
 	ibs_regs_init(&op->ibs, op->regs.ip);
 	if (request->filter.l3_miss_only && tagger->lines.timed)
 		op->ibs.ctl |= PMU_EXT_IBS_CTL_L3_MISS_ONLY;
-	if (branch->class != X86_BRANCH_NONE)
+	if (branch->class != BRANCH_NONE)
 		describe_branch(branch, &op->ibs);
 	if (tagger->nr_selected) {
 		u32 drawn = draw_below(&tagger->random, tagger->nr_selected);
@@ -170,25 +170,25 @@ static void move_tag(struct ibs_tagger *tagger, const struct x86_branch *branch,
 		request->tagged(request->context, &op->regs);
 }
 
-static enum pmu_ext_stop draw(struct ibs_tagger *tagger, struct x86_engine *engine,
+static enum pmu_ext_stop draw(struct ibs_tagger *tagger, struct engine *engine,
 			      struct ibs_op *op)
 {
 	const struct ibs_request *request = tagger->request;
 	bool all = ibs_filter_selects_all(&request->filter);
 	/* Drawn in advance, so that registers are saved only when they may be needed. */
 	bool tag_next = true;
-	struct x86_branch branch;
+	struct engine_branch branch;
 	enum pmu_ext_stop stop;
-	struct x86_regs before;
+	struct engine_regs before;
 	u64 undefined = 0;
 
 	while (!ibs_lines_full(&tagger->lines)) {
 		if (tag_next)
-			undefined = x86_engine_regs(engine, &before);
+			undefined = engine_get_regs(engine, &before);
 		tagger->has_loaded = false;
 		tagger->has_stored = false;
 		tagger->nr_selected = 0;
-		stop = x86_engine_step(engine, &branch);
+		stop = engine_step(engine, &branch);
 		if (stop)
 			return stop;
 
@@ -207,8 +207,8 @@ static enum pmu_ext_stop draw(struct ibs_tagger *tagger, struct x86_engine *engi
 	return PMU_EXT_STOP_ENOUGH;
 }
 
-enum pmu_ext_stop ibs_tag(struct ibs_tagger *tagger, struct x86_engine *engine,
-			  struct x86_host *host, const struct x86_regs *regs,
+enum pmu_ext_stop ibs_tag(struct ibs_tagger *tagger, struct engine *engine,
+			  struct engine_host *host, const struct engine_regs *regs,
 			  const struct ibs_request *request, struct ibs_op *op)
 {
 	enum pmu_ext_stop stop;
@@ -225,7 +225,7 @@ enum pmu_ext_stop ibs_tag(struct ibs_tagger *tagger, struct x86_engine *engine,
 	*op = (struct ibs_op){ .regs = *regs };
 	ibs_regs_init(&op->ibs, regs->ip);
 
-	x86_engine_start(engine, &tagger->proxy, regs, request->budget);
+	engine_start(engine, &tagger->proxy, regs, request->budget);
 	stop = draw(tagger, engine, op);
 	ibs_lines_finish(&tagger->lines);
 	return stop;

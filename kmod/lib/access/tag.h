@@ -3,7 +3,7 @@
 #ifndef PMU_EXT_ACCESS_TAG_H
 #define PMU_EXT_ACCESS_TAG_H
 
-#include "arch/x86/lib/engine.h"
+#include "kmod/lib/engine.h"
 #include "kmod/lib/access/hitm.h"
 #include "kmod/lib/access/hot_lines.h"
 #include "kmod/lib/access/latency.h"
@@ -20,7 +20,7 @@ struct ibs_filter {
 
 struct ibs_op {
 	struct pmu_ext_ibs_regs ibs;
-	struct x86_regs regs;	/* before the instruction */
+	struct engine_regs regs;	/* before the instruction */
 	u64 undefined_flags;	/* in @regs */
 	u32 selected;		/* instructions that it was drawn from */
 };
@@ -47,7 +47,7 @@ struct ibs_request {
 	 * window, with the engine just past it. This is the moment to read the
 	 * call chain. The last call is for the instruction that stays tagged.
 	 */
-	void (*tagged)(void *context, const struct x86_regs *before);
+	void (*tagged)(void *context, const struct engine_regs *before);
 	void *context;
 };
 
@@ -95,8 +95,8 @@ size_t ibs_tagger_size(void);
  *
  * Return: Why the window ended.
  */
-enum pmu_ext_stop ibs_tag(struct ibs_tagger *tagger, struct x86_engine *engine,
-			  struct x86_host *host, const struct x86_regs *regs,
+enum pmu_ext_stop ibs_tag(struct ibs_tagger *tagger, struct engine *engine,
+			  struct engine_host *host, const struct engine_regs *regs,
 			  const struct ibs_request *request, struct ibs_op *op);
 
 #endif /* PMU_EXT_ACCESS_TAG_H */

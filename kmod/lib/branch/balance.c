@@ -9,27 +9,27 @@
 /* Below what a taken branch takes in most code, so that the depth seldom ends a stack. */
 #define TIME_PER_ENTRY	10
 
-static struct lbr_balance *balance_of(struct x86_host *proxy)
+static struct lbr_balance *balance_of(struct engine_host *proxy)
 {
 	return container_of(proxy, struct lbr_balance, proxy);
 }
 
-static enum pmu_ext_stop pass_map_page(struct x86_host *proxy, u64 addr, enum x86_page_right right,
-				       struct x86_page *page)
+static enum pmu_ext_stop pass_map_page(struct engine_host *proxy, u64 addr, enum engine_page_right right,
+				       struct engine_page *page)
 {
-	struct x86_host *host = balance_of(proxy)->host;
+	struct engine_host *host = balance_of(proxy)->host;
 
 	return host->map_page(host, addr, right, page);
 }
 
-static bool pass_vector_state(struct x86_host *proxy, struct x86_vector_state *state)
+static bool pass_vector_state(struct engine_host *proxy, struct engine_vectors *state)
 {
-	struct x86_host *host = balance_of(proxy)->host;
+	struct engine_host *host = balance_of(proxy)->host;
 
 	return host->vector_state(host, state);
 }
 
-static void count_line(struct x86_host *proxy, const struct x86_access *access)
+static void count_line(struct engine_host *proxy, const struct engine_access *access)
 {
 	struct lbr_balance *balance = balance_of(proxy);
 	u64 hash = mix64((access->addr >> LINE_SHIFT) ^ balance->salt);
@@ -40,12 +40,12 @@ static void count_line(struct x86_host *proxy, const struct x86_access *access)
 	*slot = tag;
 }
 
-struct x86_host *lbr_balance_host(struct lbr_balance *balance, struct x86_host *host, u64 salt)
+struct engine_host *lbr_balance_host(struct lbr_balance *balance, struct engine_host *host, u64 salt)
 {
 	balance->host = host;
 	balance->salt = salt;
 	balance->cold_lines = 0;
-	balance->proxy = (struct x86_host){
+	balance->proxy = (struct engine_host){
 		.map_page = pass_map_page,
 		.vector_state = pass_vector_state,
 		.observe = count_line,
@@ -54,15 +54,15 @@ struct x86_host *lbr_balance_host(struct lbr_balance *balance, struct x86_host *
 	return &balance->proxy;
 }
 
-static u64 time_spent(const struct lbr_balance *balance, const struct x86_engine *engine,
+static u64 time_spent(const struct lbr_balance *balance, const struct engine *engine,
 		      u64 branches)
 {
-	return x86_engine_insns(engine) + branches * BRANCH_TIME +
+	return engine_insns(engine) + branches * BRANCH_TIME +
 	       (u64)balance->cold_lines * COLD_LINE_TIME;
 }
 
 enum pmu_ext_stop lbr_balance_capture(struct lbr_balance *balance,
-				      const struct lbr_request *request, struct x86_engine *engine,
+				      const struct lbr_request *request, struct engine *engine,
 				      struct lbr_ring *ring, struct perf_branch_entry *entries,
 				      unsigned int *nr)
 {
@@ -91,11 +91,11 @@ enum pmu_ext_stop lbr_run_window(const struct lbr_window *window,
 				 const struct lbr_request *request,
 				 struct perf_branch_entry *entries, unsigned int *nr)
 {
-	struct x86_host *host = window->host;
+	struct engine_host *host = window->host;
 
 	if (request->balance)
 		host = lbr_balance_host(window->balance, host, window->salt);
-	x86_engine_start(window->engine, host, window->regs, request->budget);
+	engine_start(window->engine, host, window->regs, request->budget);
 	if (request->balance)
 		return lbr_balance_capture(window->balance, request, window->engine, window->ring,
 					   entries, nr);

@@ -16,8 +16,8 @@
 
 /* Carried from window to window. It needs no initial value. */
 struct lbr_balance {
-	struct x86_host proxy;		/* the caller's host, with our observer */
-	struct x86_host *host;
+	struct engine_host proxy;		/* the caller's host, with our observer */
+	struct engine_host *host;
 	u64 salt;
 	u32 cold_lines;			/* in this window */
 	/* A line that recent windows touched is likely to be in the thread's cache. */
@@ -31,9 +31,9 @@ struct lbr_balance {
  * @salt: The same for all windows of an event. Where users share @balance it must
  *	be secret, or one could probe for the addresses of another.
  *
- * Return: The host to give to x86_engine_start().
+ * Return: The host to give to engine_start().
  */
-struct x86_host *lbr_balance_host(struct lbr_balance *balance, struct x86_host *host, u64 salt);
+struct engine_host *lbr_balance_host(struct lbr_balance *balance, struct engine_host *host, u64 salt);
 
 /**
  * lbr_balance_capture() - As lbr_capture(), but end when the modelled time is spent.
@@ -47,15 +47,15 @@ struct x86_host *lbr_balance_host(struct lbr_balance *balance, struct x86_host *
  * Return: Why the window ended.
  */
 enum pmu_ext_stop lbr_balance_capture(struct lbr_balance *balance,
-				      const struct lbr_request *request, struct x86_engine *engine,
+				      const struct lbr_request *request, struct engine *engine,
 				      struct lbr_ring *ring, struct perf_branch_entry *entries,
 				      unsigned int *nr);
 
 /* All that one window needs, whoever its host is. */
 struct lbr_window {
-	struct x86_engine *engine;
-	struct x86_host *host;
-	const struct x86_regs *regs;
+	struct engine *engine;
+	struct engine_host *host;
+	const struct engine_regs *regs;
 	struct lbr_ring *ring;
 	struct lbr_balance *balance;
 	u64 salt;			/* see lbr_balance_host() */

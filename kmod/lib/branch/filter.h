@@ -6,7 +6,7 @@
 #ifndef PMU_EXT_BRANCH_FILTER_H
 #define PMU_EXT_BRANCH_FILTER_H
 
-#include "arch/x86/lib/engine.h"
+#include "kmod/lib/engine.h"
 #include "arch/x86/lib/formats/lbr_model.h"
 
 /* The software filter's classes, numbered as Linux numbers X86_BR_*. */
@@ -43,7 +43,7 @@ struct lbr_filter {
 struct lbr_candidate {
 	u64 from;
 	u64 to;
-	enum x86_branch_class source;	/* of the instruction at @from */
+	enum engine_branch_class source;	/* of the instruction at @from */
 	bool in_tx;
 	bool abort;
 };
@@ -82,7 +82,7 @@ u32 lbr_filter_captured(const struct lbr_filter *filter);
  *
  * Return: LBR_CLASS_NONE for anything but a branch.
  */
-enum lbr_class lbr_class_of(enum x86_branch_class source);
+enum lbr_class lbr_class_of(enum engine_branch_class source);
 
 /**
  * lbr_filter_apply() - The second stage: class a record, and keep or drop it.

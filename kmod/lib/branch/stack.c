@@ -57,7 +57,7 @@ static int read_filter(struct lbr_request *request, const struct perf_event_attr
 		return -EOPNOTSUPP;
 
 	captured = lbr_filter_captured(&request->filter);
-	for (unsigned int class = X86_BRANCH_JCC; class <= X86_BRANCH_RET; class++) {
+	for (unsigned int class = BRANCH_JCC; class <= BRANCH_RET; class++) {
 		if (captured & BIT(lbr_class_of(class)))
 			request->logged |= BIT(class);
 	}
@@ -84,10 +84,10 @@ int lbr_request_init(struct lbr_request *request, const struct perf_event_attr *
 }
 
 /* The engine logs straight into the ring, which wraps each time the log is full. */
-static enum pmu_ext_stop fill_ring(const struct lbr_request *request, struct x86_engine *engine,
+static enum pmu_ext_stop fill_ring(const struct lbr_request *request, struct engine *engine,
 				   struct lbr_ring *ring, unsigned int *total)
 {
-	struct x86_branch_log log = { .entries = ring->slots, .classes = request->logged };
+	struct engine_branch_log log = { .entries = ring->slots, .classes = request->logged };
 	unsigned int wanted = request->skip + request->depth;
 	enum pmu_ext_stop stop;
 
@@ -95,13 +95,13 @@ static enum pmu_ext_stop fill_ring(const struct lbr_request *request, struct x86
 	do {
 		log.count = 0;
 		log.capacity = min_t(u32, wanted - *total, request->depth);
-		stop = x86_engine_run(engine, &log);
+		stop = engine_run(engine, &log);
 		*total += log.count;
 	} while (stop == PMU_EXT_STOP_ENOUGH && *total < wanted);
 	return stop;
 }
 
-static bool read_slot(const struct lbr_request *request, const struct x86_branch *slot,
+static bool read_slot(const struct lbr_request *request, const struct engine_branch *slot,
 		      struct perf_branch_entry *entry)
 {
 	/* Linux decodes the source at this point; the engine has done so already. */
@@ -127,7 +127,7 @@ static bool read_slot(const struct lbr_request *request, const struct x86_branch
 	return true;
 }
 
-enum pmu_ext_stop lbr_capture(const struct lbr_request *request, struct x86_engine *engine,
+enum pmu_ext_stop lbr_capture(const struct lbr_request *request, struct engine *engine,
 			      struct lbr_ring *ring, struct perf_branch_entry *entries,
 			      unsigned int *nr)
 {

@@ -12,10 +12,10 @@
 /* What an ext_lbr event asks for, with the defaults filled in. */
 struct lbr_request {
 	struct lbr_filter filter;
-	u32 logged;		/* BIT(enum x86_branch_class) that pass the select mask */
+	u32 logged;		/* BIT(enum engine_branch_class) that pass the select mask */
 	u32 depth;
 	u32 skip;
-	u32 budget;		/* for x86_engine_start() */
+	u32 budget;		/* for engine_start() */
 	bool balance;		/* capture with lbr_balance_capture() */
 	bool save_type;
 	bool save_privilege;
@@ -23,7 +23,7 @@ struct lbr_request {
 
 /* Scratch space for one window at a time. */
 struct lbr_ring {
-	struct x86_branch slots[PMU_EXT_LBR_MAX_DEPTH];
+	struct engine_branch slots[PMU_EXT_LBR_MAX_DEPTH];
 };
 
 /**
@@ -48,7 +48,7 @@ int lbr_request_init(struct lbr_request *request, const struct perf_event_attr *
  *
  * Return: Why the window ended.
  */
-enum pmu_ext_stop lbr_capture(const struct lbr_request *request, struct x86_engine *engine,
+enum pmu_ext_stop lbr_capture(const struct lbr_request *request, struct engine *engine,
 			      struct lbr_ring *ring, struct perf_branch_entry *entries,
 			      unsigned int *nr);
 

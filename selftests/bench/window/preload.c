@@ -36,35 +36,35 @@ struct thread_start {
 };
 
 static struct bench {
-	struct x86_host host;
-	struct x86_engine *engine;
+	struct engine_host host;
+	struct engine *engine;
 	const ucontext_t *context;
 	unsigned int branches;
 	unsigned int pages;
 	unsigned int count;
 	bool busy;
 	struct x86_xsave_layout layout;
-	struct x86_branch entries[MAX_BRANCHES];
+	struct engine_branch entries[MAX_BRANCHES];
 	struct timing timings[MAX_WINDOWS];
 } bench;
 
 /* The thread is about to touch whatever the engine touches, so no page needs a check. */
-static enum pmu_ext_stop map_page(struct x86_host *host, u64 addr, enum x86_page_right right,
-				  struct x86_page *page)
+static enum pmu_ext_stop map_page(struct engine_host *host, u64 addr, enum engine_page_right right,
+				  struct engine_page *page)
 {
 	bench.pages++;
 	page->bytes = (const u8 *)(uintptr_t)addr;
-	page->rights = X86_PAGE_READ | X86_PAGE_WRITE | X86_PAGE_EXEC;
+	page->rights = ENGINE_PAGE_READ | ENGINE_PAGE_WRITE | ENGINE_PAGE_EXEC;
 	return PMU_EXT_STOP_NONE;
 }
 
-static bool vector_state(struct x86_host *host, struct x86_vector_state *state)
+static bool vector_state(struct engine_host *host, struct engine_vectors *state)
 {
 	return x86_xsave_parse(&bench.layout, bench.context->uc_mcontext.fpregs,
 			       X86_XSAVE_VECTOR_SIZE, state);
 }
 
-static void read_regs(const ucontext_t *context, struct x86_regs *regs)
+static void read_regs(const ucontext_t *context, struct engine_regs *regs)
 {
 	static const u8 places[X86_NR_GPRS] = {
 		REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
@@ -76,19 +76,19 @@ static void read_regs(const ucontext_t *context, struct x86_regs *regs)
 		regs->gpr[reg] = saved[places[reg]];
 	regs->ip = saved[REG_RIP];
 	regs->flags = saved[REG_EFL];
-	regs->fs_base = (uintptr_t)__builtin_thread_pointer();
-	regs->gs_base = 0;
+	regs->base[X86_FS] = (uintptr_t)__builtin_thread_pointer();
+	regs->base[X86_GS] = 0;
 }
 
 static struct timing time_window(const ucontext_t *context)
 {
-	struct x86_branch_log log = {
+	struct engine_branch_log log = {
 		.entries = bench.entries,
 		.capacity = bench.branches,
 		.classes = U32_MAX,
 	};
 	enum pmu_ext_stop stop;
-	struct x86_regs regs;
+	struct engine_regs regs;
 	u64 start, end;
 
 	bench.context = context;
@@ -96,10 +96,10 @@ static struct timing time_window(const ucontext_t *context)
 	read_regs(context, &regs);
 	now_ns();	/* the clock's own cache misses are no part of the window */
 	start = now_ns();
-	x86_engine_start(bench.engine, &bench.host, &regs, PMU_EXT_LBR_DEFAULT_BUDGET * 4);
-	stop = x86_engine_run(bench.engine, &log);
+	engine_start(bench.engine, &bench.host, &regs, PMU_EXT_LBR_DEFAULT_BUDGET * 4);
+	stop = engine_run(bench.engine, &log);
 	end = now_ns();
-	return (struct timing){ end - start, x86_engine_insns(bench.engine), bench.pages, stop };
+	return (struct timing){ end - start, engine_insns(bench.engine), bench.pages, stop };
 }
 
 static void on_tick(int signal, siginfo_t *info, void *context)
@@ -165,14 +165,14 @@ __attribute__((constructor)) static void begin(void)
 	bench.branches = atoi(setting("WINDOW_BRANCHES"));
 	if (bench.branches < 1 || bench.branches > MAX_BRANCHES)
 		errx(2, "WINDOW_BRANCHES must be from 1 to %d", MAX_BRANCHES);
-	bench.engine = aligned_alloc(64, x86_engine_size());
+	bench.engine = aligned_alloc(64, engine_size());
 	if (!bench.engine)
 		err(2, "no memory for the engine");
 	/* Unlike calloc(), this takes the page faults now. */
-	explicit_bzero(bench.engine, x86_engine_size());
-	x86_engine_init(bench.engine);
+	explicit_bzero(bench.engine, engine_size());
+	engine_init(bench.engine);
 	x86_xsave_probe(&bench.layout);
-	bench.host = (struct x86_host){ .map_page = map_page, .vector_state = vector_state };
+	bench.host = (struct engine_host){ .map_page = map_page, .vector_state = vector_state };
 	sigaction(TICK_SIGNAL, &action, NULL);
 	interrupt_this_thread();
 }

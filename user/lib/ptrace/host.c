@@ -15,9 +15,9 @@
 
 static unsigned int rights_of(const struct perf_mmap *map)
 {
-	return (map->prot & (PROT_READ | PROT_WRITE) ? X86_PAGE_READ : 0) |
-	       (map->prot & PROT_WRITE ? X86_PAGE_WRITE : 0) |
-	       (map->prot & PROT_EXEC ? X86_PAGE_EXEC : 0);
+	return (map->prot & (PROT_READ | PROT_WRITE) ? ENGINE_PAGE_READ : 0) |
+	       (map->prot & PROT_WRITE ? ENGINE_PAGE_WRITE : 0) |
+	       (map->prot & PROT_EXEC ? ENGINE_PAGE_EXEC : 0);
 }
 
 static struct traced_page file_page(const struct perf_mmap *map, u64 addr)
@@ -59,11 +59,11 @@ static const u8 *copy_anonymous(struct traced_host *host, u64 addr)
 /* Unlike /proc/PID/mem, process_vm_readv() never touches a device. */
 static const u8 *copy_mapped(struct traced_host *host, struct traced_page page, u64 addr)
 {
-	struct iovec local = { host->copies[host->nr_pages], X86_PAGE_SIZE };
-	struct iovec remote = { (void *)(uintptr_t)addr, X86_PAGE_SIZE };
+	struct iovec local = { host->copies[host->nr_pages], ENGINE_PAGE_SIZE };
+	struct iovec remote = { (void *)(uintptr_t)addr, ENGINE_PAGE_SIZE };
 	const u8 *alias = find_alias(host, &page);
 
-	if (alias || process_vm_readv(host->tid, &local, 1, &remote, 1, 0) != X86_PAGE_SIZE)
+	if (alias || process_vm_readv(host->tid, &local, 1, &remote, 1, 0) != ENGINE_PAGE_SIZE)
 		return alias;
 	return keep(host, page, local.iov_base);
 }
@@ -72,7 +72,7 @@ static const u8 *copy_mapped(struct traced_host *host, struct traced_page page, 
 static bool is_zero_page(struct traced_pte pte, const u8 *bytes)
 {
 	return !pte.file && !pte.exclusive && !bytes[0] &&
-	       !memcmp(bytes, bytes + 1, X86_PAGE_SIZE - 1);
+	       !memcmp(bytes, bytes + 1, ENGINE_PAGE_SIZE - 1);
 }
 
 static bool is_copy_on_write(const struct perf_mmap *map, struct traced_pte pte)
@@ -109,19 +109,19 @@ static const u8 *fetch_page(struct traced_host *host, const struct perf_mmap *ma
 	if (cacheable && pte.file)
 		traced_cache_add(host->cache, addr, map->inode, bytes);
 	if (is_copy_on_write(map, pte) && (pte.file || host->module_rules))
-		*rights &= ~X86_PAGE_WRITE;
+		*rights &= ~ENGINE_PAGE_WRITE;
 	return bytes;
 }
 
-static enum pmu_ext_stop map_page(struct x86_host *base, u64 addr, enum x86_page_right right,
-				  struct x86_page *page)
+static enum pmu_ext_stop map_page(struct engine_host *base, u64 addr, enum engine_page_right right,
+				  struct engine_page *page)
 {
 	struct traced_host *host = container_of(base, struct traced_host, host);
 	struct perf_mmap map;
 
-	if (host->nr_pages == X86_MAX_PAGES)
+	if (host->nr_pages == ENGINE_MAX_PAGES)
 		return PMU_EXT_STOP_PAGES_FULL;
-	addr &= ~(X86_PAGE_SIZE - 1);
+	addr &= ~(ENGINE_PAGE_SIZE - 1);
 	/* Not a fault for certain: a stack grows into what is not mapped. */
 	if (traced_space_find(host->space, addr, &map))
 		return PMU_EXT_STOP_PAGE_ABSENT;
@@ -135,7 +135,7 @@ static enum pmu_ext_stop map_page(struct x86_host *base, u64 addr, enum x86_page
 }
 
 bool traced_vector_state(pid_t tid, const struct x86_xsave_layout *layout, u8 *image,
-			 struct x86_vector_state *state)
+			 struct engine_vectors *state)
 {
 	struct iovec area = { image, layout->enabled ? X86_XSAVE_VECTOR_SIZE : X86_FXSAVE_SIZE };
 	long set = layout->enabled ? NT_X86_XSTATE : NT_PRFPREG;
@@ -144,7 +144,7 @@ bool traced_vector_state(pid_t tid, const struct x86_xsave_layout *layout, u8 *i
 	       x86_xsave_parse(layout, image, area.iov_len, state);
 }
 
-static bool vector_state(struct x86_host *base, struct x86_vector_state *state)
+static bool vector_state(struct engine_host *base, struct engine_vectors *state)
 {
 	struct traced_host *host = container_of(base, struct traced_host, host);
 
@@ -153,8 +153,8 @@ static bool vector_state(struct x86_host *base, struct x86_vector_state *state)
 
 static void *zeroed(size_t size)
 {
-	size = roundup(size, X86_PAGE_SIZE);
-	return memset(must(aligned_alloc(X86_PAGE_SIZE, size)), 0, size);
+	size = roundup(size, ENGINE_PAGE_SIZE);
+	return memset(must(aligned_alloc(ENGINE_PAGE_SIZE, size)), 0, size);
 }
 
 struct traced_host *traced_host_new(void)
@@ -163,9 +163,9 @@ struct traced_host *traced_host_new(void)
 
 	host->host.map_page = map_page;
 	host->host.vector_state = vector_state;
-	host->copies = zeroed(X86_MAX_PAGES * X86_PAGE_SIZE);
-	host->engine = zeroed(x86_engine_size());
-	x86_engine_init(host->engine);
+	host->copies = zeroed(ENGINE_MAX_PAGES * ENGINE_PAGE_SIZE);
+	host->engine = zeroed(engine_size());
+	engine_init(host->engine);
 	x86_xsave_probe(&host->layout);
 	return host;
 }
@@ -189,9 +189,9 @@ void traced_host_attach(struct traced_host *host, struct traced_space *space, pi
 	traced_space_begin(space, tid);
 }
 
-void traced_regs(const struct user_regs_struct *user, struct x86_regs *regs)
+void traced_regs(const struct user_regs_struct *user, struct engine_regs *regs)
 {
-	*regs = (struct x86_regs){
+	*regs = (struct engine_regs){
 		.gpr = {
 			user->rax, user->rcx, user->rdx, user->rbx,
 			user->rsp, user->rbp, user->rsi, user->rdi,
@@ -200,7 +200,7 @@ void traced_regs(const struct user_regs_struct *user, struct x86_regs *regs)
 		},
 		.ip = user->rip,
 		.flags = user->eflags,
-		.fs_base = user->fs_base,
-		.gs_base = user->gs_base,
+		.base[X86_FS] = user->fs_base,
+		.base[X86_GS] = user->gs_base,
 	};
 }

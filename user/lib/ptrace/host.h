@@ -5,7 +5,7 @@
 
 #include <sys/user.h>
 
-#include "arch/x86/lib/engine.h"
+#include "arch/x86/lib/x86.h"
 #include "arch/x86/lib/core/xsave.h"
 #include "user/lib/ptrace/cache.h"
 #include "user/lib/ptrace/space.h"
@@ -19,8 +19,8 @@ struct traced_page {
 };
 
 struct traced_host {
-	struct x86_host host;
-	struct x86_engine *engine;
+	struct engine_host host;
+	struct engine *engine;
 	/* Stop where the module would too: at the zero page and at copy-on-write. */
 	bool module_rules;
 	/* Optional, and the caller's: each window then needs traced_cache_confirm(). */
@@ -29,8 +29,8 @@ struct traced_host {
 	struct traced_space *space;
 	pid_t tid;
 	unsigned int nr_pages;
-	struct traced_page pages[X86_MAX_PAGES];
-	u8 (*copies)[X86_PAGE_SIZE];
+	struct traced_page pages[ENGINE_MAX_PAGES];
+	u8 (*copies)[ENGINE_PAGE_SIZE];
 	struct x86_xsave_layout layout;
 	u8 xsave[X86_XSAVE_VECTOR_SIZE] __aligned(64);
 };
@@ -63,7 +63,7 @@ void traced_host_attach(struct traced_host *host, struct traced_space *space, pi
  * @user: From PTRACE_GETREGS.
  * @regs: Receives them.
  */
-void traced_regs(const struct user_regs_struct *user, struct x86_regs *regs);
+void traced_regs(const struct user_regs_struct *user, struct engine_regs *regs);
 
 /**
  * traced_vector_state() - Read a stopped thread's vector registers.
@@ -75,6 +75,6 @@ void traced_regs(const struct user_regs_struct *user, struct x86_regs *regs);
  * Return: False if the thread is gone.
  */
 bool traced_vector_state(pid_t tid, const struct x86_xsave_layout *layout, u8 *image,
-			 struct x86_vector_state *state);
+			 struct engine_vectors *state);
 
 #endif /* PMU_USER_PTRACE_HOST_H */

@@ -7,7 +7,7 @@
 #include "arch/x86/lib/formats/ibs_decode.h"
 #include "kmod/lib/access/tag.h"
 #include "kmod/lib/branch/balance.h"
-#include "arch/x86/lib/run/unwind.h"
+#include "kmod/lib/engine.h"
 #include "user/lib/util/must.h"
 #include "user/lib/ptrace/host.h"
 #include "user/lib/ptrace/tracer.h"
@@ -39,7 +39,7 @@ struct recorder {
 
 	/* The sample that is being made. */
 	struct perf_record sample;
-	struct x86_regs regs;
+	struct engine_regs regs;
 	struct perf_branch_entry branches[PMU_EXT_LBR_MAX_DEPTH];
 	u64 chain[1 + PERF_MAX_STACK_DEPTH];
 	u64 user_regs[PERF_REG_X86_64_MAX], intr_regs[PERF_REG_X86_64_MAX];
@@ -124,14 +124,14 @@ static void on_round(struct tracer *tracer)
 }
 
 /* Reads the frames as the engine sees them now. */
-static void take_call_chain(void *context, const struct x86_regs *regs)
+static void take_call_chain(void *context, const struct engine_regs *regs)
 {
 	struct recorder *recorder = context;
 
 	if (recorder->attr->sample_type & PERF_SAMPLE_CALLCHAIN)
 		recorder->sample.sample.nr_callchain =
-			1 + x86_unwind(recorder->host->engine, regs, recorder->chain + 1,
-				       PERF_MAX_STACK_DEPTH);
+			1 + engine_unwind(recorder->host->engine, regs, recorder->chain + 1,
+					  PERF_MAX_STACK_DEPTH);
 }
 
 static void take_access(struct recorder *recorder)
@@ -158,7 +158,7 @@ static void take_access(struct recorder *recorder)
 
 static void take_branches(struct recorder *recorder)
 {
-	struct x86_engine *engine = recorder->host->engine;
+	struct engine *engine = recorder->host->engine;
 	const struct lbr_window parts = {
 		.engine = engine,
 		.host = &recorder->host->host,
@@ -170,7 +170,7 @@ static void take_branches(struct recorder *recorder)
 
 	lbr_run_window(&parts, &recorder->lbr, recorder->branches, &nr);
 	recorder->sample.sample.nr_branches = nr;
-	x86_engine_regs(engine, &recorder->regs);
+	engine_get_regs(engine, &recorder->regs);
 }
 
 static void run_window(struct recorder *recorder, const struct traced_thread *thread)
@@ -186,11 +186,11 @@ static void run_window(struct recorder *recorder, const struct traced_thread *th
 	if (fields & PERF_SAMPLE_BRANCH_STACK)
 		take_branches(recorder);
 	else
-		x86_engine_start(host->engine, &host->host, &recorder->regs, 0);
+		engine_start(host->engine, &host->host, &recorder->regs, 0);
 	take_call_chain(recorder, &recorder->regs);
 }
 
-static struct perf_regs pick_regs(const struct x86_regs *regs, const struct user_regs_struct *user,
+static struct perf_regs pick_regs(const struct engine_regs *regs, const struct user_regs_struct *user,
 				  u64 mask, u64 *values)
 {
 	const u64 *gpr = regs->gpr;

@@ -72,6 +72,6 @@ void x86_code_invalidate(struct x86_code *code);
  *
  * Return: PMU_EXT_STOP_NONE, or why the window ends.
  */
-enum pmu_ext_stop x86_code_translate(struct x86_engine *engine, const struct x86_uop **uop);
+enum pmu_ext_stop x86_code_translate(struct engine *engine, const struct x86_uop **uop);
 
 #endif /* PMU_EXT_X86_CODE_H */

@@ -20,7 +20,7 @@
 #define X86_USER_LIMIT	BIT_ULL(47)
 
 /* What every window touches comes first, and close together. */
-struct x86_engine {
+struct engine {
 	/* During an instruction, X86_REG_IP holds the address of the next one. */
 	u64 gpr[X86_NR_REGS];
 	union {
@@ -39,9 +39,9 @@ struct x86_engine {
 	bool taken;		/* set by a branch in x86_execute() */
 	bool vectors_asked;
 	bool vectors_known;
-	struct x86_host *host;
+	struct engine_host *host;
 	struct x86_cpu cpu;
-	struct x86_vector_state vectors;
+	struct engine_vectors vectors;
 	struct x86_memory memory;
 	struct x86_code code;
 	struct x86_vec vec;
@@ -54,7 +54,7 @@ struct x86_engine {
  *
  * Return: The address, segment base included.
  */
-static inline u64 x86_address(const struct x86_engine *engine, const struct x86_insn *insn)
+static inline u64 x86_address(const struct engine *engine, const struct x86_insn *insn)
 {
 	u64 offset = engine->gpr[insn->base] + (engine->gpr[insn->index] << insn->scale) +
 		     insn->disp;
@@ -73,7 +73,7 @@ static inline u64 x86_address(const struct x86_engine *engine, const struct x86_
  *
  * Return: PMU_EXT_STOP_NONE, or why the window ends.
  */
-enum pmu_ext_stop x86_load_bytes(struct x86_engine *engine, u64 addr, void *buf,
+enum pmu_ext_stop x86_load_bytes(struct engine *engine, u64 addr, void *buf,
 				 unsigned int size, u64 select, u64 *unknown);
 
 /**
@@ -87,7 +87,7 @@ enum pmu_ext_stop x86_load_bytes(struct x86_engine *engine, u64 addr, void *buf,
  *
  * Return: PMU_EXT_STOP_NONE, or why the window ends.
  */
-enum pmu_ext_stop x86_store_bytes(struct x86_engine *engine, u64 addr, const void *buf,
+enum pmu_ext_stop x86_store_bytes(struct engine *engine, u64 addr, const void *buf,
 				  unsigned int size, u64 select, u64 unknown);
 
 /**
@@ -100,7 +100,7 @@ enum pmu_ext_stop x86_store_bytes(struct x86_engine *engine, u64 addr, const voi
  *
  * Return: PMU_EXT_STOP_NONE, or why the window ends.
  */
-enum pmu_ext_stop x86_store_prepare(struct x86_engine *engine, u64 addr, u64 size);
+enum pmu_ext_stop x86_store_prepare(struct engine *engine, u64 addr, u64 size);
 
 /**
  * x86_charge() - Count a slow instruction as several against the budget.
@@ -109,7 +109,7 @@ enum pmu_ext_stop x86_store_prepare(struct x86_engine *engine, u64 addr, u64 siz
  *
  * Return: False if that does not fit: stop with PMU_EXT_STOP_BUDGET.
  */
-bool x86_charge(struct x86_engine *engine, u64 extra);
+bool x86_charge(struct engine *engine, u64 extra);
 
 /**
  * x86_thread_vectors() - The thread's vector state, fetched on first use.
@@ -120,6 +120,6 @@ bool x86_charge(struct x86_engine *engine, u64 extra);
  *
  * Return: NULL if the host does not know it.
  */
-struct x86_vector_state *x86_thread_vectors(struct x86_engine *engine);
+struct engine_vectors *x86_thread_vectors(struct engine *engine);
 
 #endif /* PMU_EXT_X86_MACHINE_H */

@@ -2,7 +2,7 @@
 /* Page look-ups, the store buffer, and every access that is not a plain integer's. */
 #include "arch/x86/lib/core/machine.h"
 
-#define ALL_RIGHTS	(X86_PAGE_READ | X86_PAGE_WRITE | X86_PAGE_EXEC)
+#define ALL_RIGHTS	(ENGINE_PAGE_READ | ENGINE_PAGE_WRITE | ENGINE_PAGE_EXEC)
 /* Five-level page tables give user space this much. */
 #define USER_ADDR_BITS	56
 
@@ -28,7 +28,7 @@ void x86_memory_reset(struct x86_memory *memory)
 
 static u64 filter_bit(const u8 *bytes)
 {
-	return BIT_ULL((uintptr_t)bytes / X86_PAGE_SIZE % 64);
+	return BIT_ULL((uintptr_t)bytes / ENGINE_PAGE_SIZE % 64);
 }
 
 static bool has_copies(const struct x86_memory *memory, const struct x86_mapping *mapping)
@@ -36,14 +36,14 @@ static bool has_copies(const struct x86_memory *memory, const struct x86_mapping
 	return mapping->copies != memory->copies[0];
 }
 
-static void update_tag(struct x86_engine *engine, struct x86_mapping *mapping)
+static void update_tag(struct engine *engine, struct x86_mapping *mapping)
 {
 	unsigned int slow = ALL_RIGHTS & ~mapping->rights;
 
 	if (engine->host->observe || engine->memory.has_unknown)
-		slow |= X86_PAGE_READ | X86_PAGE_WRITE;
+		slow |= ENGINE_PAGE_READ | ENGINE_PAGE_WRITE;
 	if (has_copies(&engine->memory, mapping))
-		slow |= X86_PAGE_EXEC;
+		slow |= ENGINE_PAGE_EXEC;
 	mapping->tag = (mapping->tag & X86_PAGE_MASK) | slow;
 }
 
@@ -81,7 +81,7 @@ static struct x86_mapping *add_mapping(struct x86_memory *memory, u64 page, cons
 {
 	u8 *first = &memory->buckets[x86_bucket(page)];
 	u16 *copies = copies_of(memory, bytes);
-	unsigned int index = array_index_nospec(++memory->nr_mappings, 1 + X86_MAX_PAGES);
+	unsigned int index = array_index_nospec(++memory->nr_mappings, 1 + ENGINE_MAX_PAGES);
 
 	memory->mappings[index] = (struct x86_mapping){
 		.tag = page,
@@ -93,12 +93,12 @@ static struct x86_mapping *add_mapping(struct x86_memory *memory, u64 page, cons
 	return &memory->mappings[index];
 }
 
-enum pmu_ext_stop x86_map(struct x86_engine *engine, u64 addr, enum x86_page_right right,
+enum pmu_ext_stop x86_map(struct engine *engine, u64 addr, enum engine_page_right right,
 			  struct x86_mapping **mapping)
 {
 	struct x86_memory *memory = &engine->memory;
 	struct x86_mapping *found = find_mapping(memory, addr & X86_PAGE_MASK);
-	struct x86_page page = {};
+	struct engine_page page = {};
 	enum pmu_ext_stop stop;
 
 	*mapping = found;
@@ -106,7 +106,7 @@ enum pmu_ext_stop x86_map(struct x86_engine *engine, u64 addr, enum x86_page_rig
 		return PMU_EXT_STOP_NONE;
 	if (addr >> USER_ADDR_BITS)
 		return PMU_EXT_STOP_FAULT;
-	if (memory->nr_lookups == X86_MAX_PAGES)
+	if (memory->nr_lookups == ENGINE_MAX_PAGES)
 		return PMU_EXT_STOP_PAGES_FULL;
 	memory->nr_lookups++;
 	stop = engine->host->map_page(engine->host, addr & X86_PAGE_MASK, right, &page);
@@ -124,7 +124,7 @@ enum pmu_ext_stop x86_map(struct x86_engine *engine, u64 addr, enum x86_page_rig
 }
 
 /* Gives the page, and each alias of it, a table of copies. */
-static bool begin_stores(struct x86_engine *engine, const u8 *bytes)
+static bool begin_stores(struct engine *engine, const u8 *bytes)
 {
 	struct x86_memory *memory = &engine->memory;
 	u16 *copies;
@@ -142,14 +142,14 @@ static bool begin_stores(struct x86_engine *engine, const u8 *bytes)
 		if (mapping->bytes != bytes)
 			continue;
 		mapping->copies = copies;
-		mapping->tag |= X86_PAGE_EXEC;
+		mapping->tag |= ENGINE_PAGE_EXEC;
 		if (unlikely(mapping->executed))
 			x86_code_invalidate(&engine->code);
 	}
 	return true;
 }
 
-static __always_inline enum pmu_ext_stop copy_line(struct x86_engine *engine,
+static __always_inline enum pmu_ext_stop copy_line(struct engine *engine,
 						   struct x86_mapping *mapping, u64 addr)
 {
 	struct x86_memory *memory = &engine->memory;
@@ -171,9 +171,9 @@ static __always_inline enum pmu_ext_stop copy_line(struct x86_engine *engine,
 	return PMU_EXT_STOP_NONE;
 }
 
-static void observe(struct x86_host *host, const struct part *parts, unsigned int kind)
+static void observe(struct engine_host *host, const struct part *parts, unsigned int kind)
 {
-	struct x86_access access = {
+	struct engine_access access = {
 		.width = parts[0].size + parts[1].size,
 		.load = kind & X86_ACCESS_LOAD,
 		.store = kind & X86_ACCESS_STORE,
@@ -185,7 +185,7 @@ static void observe(struct x86_host *host, const struct part *parts, unsigned in
 		if (!parts[i].mapping)
 			continue;
 		access.addr = parts[i].addr;
-		access.bytes = parts[i].mapping->bytes + access.addr % X86_PAGE_SIZE;
+		access.bytes = parts[i].mapping->bytes + access.addr % ENGINE_PAGE_SIZE;
 		access.size = one_page ? access.width : parts[i].size;
 		host->observe(host, &access);
 		access.continued = true;
@@ -202,9 +202,9 @@ static void split(struct part *parts, u64 addr, unsigned int size, u64 select)
 }
 
 /* Does all that can fail, so that the access itself cannot. */
-static enum pmu_ext_stop prepare(struct x86_engine *engine, struct part *parts, unsigned int kind)
+static enum pmu_ext_stop prepare(struct engine *engine, struct part *parts, unsigned int kind)
 {
-	enum x86_page_right right = kind & X86_ACCESS_STORE ? X86_PAGE_WRITE : X86_PAGE_READ;
+	enum engine_page_right right = kind & X86_ACCESS_STORE ? ENGINE_PAGE_WRITE : ENGINE_PAGE_READ;
 	enum pmu_ext_stop stop = PMU_EXT_STOP_NONE;
 
 	for (unsigned int i = 0; i < 2 && !stop; i++) {
@@ -214,7 +214,7 @@ static enum pmu_ext_stop prepare(struct x86_engine *engine, struct part *parts, 
 	if (!stop && engine->host->observe && !(kind & X86_ACCESS_QUIET))
 		observe(engine->host, parts, kind);
 	for (unsigned int i = 0; i < 2 && !stop; i++) {
-		if (parts[i].select && right == X86_PAGE_WRITE)
+		if (parts[i].select && right == ENGINE_PAGE_WRITE)
 			stop = copy_line(engine, parts[i].mapping, parts[i].addr);
 	}
 	return stop;
@@ -263,7 +263,7 @@ static void write_part(struct x86_memory *memory, const struct part *part, const
 	memory->unknown[copy] |= (unknown & part->select) << offset;
 }
 
-static enum pmu_ext_stop load_parts(struct x86_engine *engine, struct part *parts, u8 *buf,
+static enum pmu_ext_stop load_parts(struct engine *engine, struct part *parts, u8 *buf,
 				    unsigned int kind, u64 *unknown)
 {
 	enum pmu_ext_stop stop = prepare(engine, parts, kind);
@@ -280,10 +280,10 @@ static void begin_unknowns(struct x86_memory *memory)
 {
 	memory->has_unknown = true;
 	for (unsigned int i = 1; i <= memory->nr_mappings; i++)
-		memory->mappings[i].tag |= X86_PAGE_READ | X86_PAGE_WRITE;
+		memory->mappings[i].tag |= ENGINE_PAGE_READ | ENGINE_PAGE_WRITE;
 }
 
-static enum pmu_ext_stop store_parts(struct x86_engine *engine, struct part *parts,
+static enum pmu_ext_stop store_parts(struct engine *engine, struct part *parts,
 				     const u8 *buf, unsigned int kind, u64 unknown)
 {
 	enum pmu_ext_stop stop = prepare(engine, parts, kind | X86_ACCESS_STORE);
@@ -299,18 +299,18 @@ static enum pmu_ext_stop store_parts(struct x86_engine *engine, struct part *par
 
 /* Whole words within one line of a page that needs nothing unusual. */
 static __always_inline bool is_plain(struct x86_memory *memory, u64 addr, unsigned int size,
-				     u64 select, enum x86_page_right right)
+				     u64 select, enum engine_page_right right)
 {
 	return x86_page_is_fast(x86_guess_page(memory, addr), addr, right) && !(size % 8) &&
 	       addr % X86_LINE_SIZE + size <= X86_LINE_SIZE && !(~select & x86_low_bits(size));
 }
 
-enum pmu_ext_stop x86_load_bytes(struct x86_engine *engine, u64 addr, void *buf,
+enum pmu_ext_stop x86_load_bytes(struct engine *engine, u64 addr, void *buf,
 				 unsigned int size, u64 select, u64 *unknown)
 {
 	struct part parts[2];
 
-	if (likely(is_plain(&engine->memory, addr, size, select, X86_PAGE_READ))) {
+	if (likely(is_plain(&engine->memory, addr, size, select, ENGINE_PAGE_READ))) {
 		const struct x86_mapping *page = x86_guess_page(&engine->memory, addr);
 		u64 offset = array_index_nospec(addr % X86_LINE_SIZE, X86_LINE_SIZE + 1 - size);
 
@@ -324,13 +324,13 @@ enum pmu_ext_stop x86_load_bytes(struct x86_engine *engine, u64 addr, void *buf,
 	return load_parts(engine, parts, buf, X86_ACCESS_LOAD, unknown);
 }
 
-enum pmu_ext_stop x86_store_bytes(struct x86_engine *engine, u64 addr, const void *buf,
+enum pmu_ext_stop x86_store_bytes(struct engine *engine, u64 addr, const void *buf,
 				  unsigned int size, u64 select, u64 unknown)
 {
 	struct x86_memory *memory = &engine->memory;
 	struct part parts[2];
 
-	if (likely(is_plain(memory, addr, size, select & ~unknown, X86_PAGE_WRITE))) {
+	if (likely(is_plain(memory, addr, size, select & ~unknown, ENGINE_PAGE_WRITE))) {
 		struct x86_mapping *page = x86_guess_page(memory, addr);
 		enum pmu_ext_stop stop = copy_line(engine, page, addr);
 
@@ -343,7 +343,7 @@ enum pmu_ext_stop x86_store_bytes(struct x86_engine *engine, u64 addr, const voi
 	return store_parts(engine, parts, buf, X86_ACCESS_STORE, unknown);
 }
 
-enum pmu_ext_stop x86_load_known(struct x86_engine *engine, u64 addr, void *buf,
+enum pmu_ext_stop x86_load_known(struct engine *engine, u64 addr, void *buf,
 				 unsigned int size, unsigned int kind)
 {
 	enum pmu_ext_stop stop;
@@ -357,12 +357,12 @@ enum pmu_ext_stop x86_load_known(struct x86_engine *engine, u64 addr, void *buf,
 	return unknown ? PMU_EXT_STOP_UNKNOWN_VALUE : PMU_EXT_STOP_NONE;
 }
 
-enum pmu_ext_stop x86_load(struct x86_engine *engine, u64 addr, unsigned int size,
+enum pmu_ext_stop x86_load(struct engine *engine, u64 addr, unsigned int size,
 			   unsigned int kind, u64 *value)
 {
 	if (likely(kind == X86_ACCESS_LOAD)) {
 		struct x86_mapping *mapping;
-		enum pmu_ext_stop stop = x86_map(engine, addr, X86_PAGE_READ, &mapping);
+		enum pmu_ext_stop stop = x86_map(engine, addr, ENGINE_PAGE_READ, &mapping);
 
 		if (stop)
 			return stop;
@@ -375,14 +375,14 @@ enum pmu_ext_stop x86_load(struct x86_engine *engine, u64 addr, unsigned int siz
 	return x86_load_known(engine, addr, value, size, kind);
 }
 
-enum pmu_ext_stop x86_store(struct x86_engine *engine, u64 addr, unsigned int size,
+enum pmu_ext_stop x86_store(struct engine *engine, u64 addr, unsigned int size,
 			    unsigned int kind, u64 value)
 {
 	struct part parts[2];
 
 	if (likely(!engine->host->observe)) {
 		struct x86_mapping *mapping;
-		enum pmu_ext_stop stop = x86_map(engine, addr, X86_PAGE_WRITE, &mapping);
+		enum pmu_ext_stop stop = x86_map(engine, addr, ENGINE_PAGE_WRITE, &mapping);
 
 		if (!stop)
 			stop = copy_line(engine, mapping, addr);
@@ -393,13 +393,13 @@ enum pmu_ext_stop x86_store(struct x86_engine *engine, u64 addr, unsigned int si
 	return store_parts(engine, parts, (const u8 *)&value, kind, 0);
 }
 
-enum pmu_ext_stop x86_store_prepare(struct x86_engine *engine, u64 addr, u64 size)
+enum pmu_ext_stop x86_store_prepare(struct engine *engine, u64 addr, u64 size)
 {
 	/* The store buffer fills, so this ends however large the range is. */
 	while (size) {
 		u64 step = min_t(u64, size, X86_LINE_SIZE - addr % X86_LINE_SIZE);
 		struct x86_mapping *mapping;
-		enum pmu_ext_stop stop = x86_map(engine, addr, X86_PAGE_WRITE, &mapping);
+		enum pmu_ext_stop stop = x86_map(engine, addr, ENGINE_PAGE_WRITE, &mapping);
 
 		if (!stop)
 			stop = copy_line(engine, mapping, addr);
@@ -420,13 +420,13 @@ bool x86_is_overwritten(const struct x86_memory *memory, const struct x86_mappin
 		unsigned int copy = x86_line_copy(mapping, at), byte = at % X86_LINE_SIZE;
 
 		if (copy && ((memory->unknown[copy] >> byte & 1) ||
-			     memory->lines[copy][byte] != mapping->bytes[at % X86_PAGE_SIZE]))
+			     memory->lines[copy][byte] != mapping->bytes[at % ENGINE_PAGE_SIZE]))
 			return true;
 	}
 	return false;
 }
 
-bool x86_engine_read(struct x86_engine *engine, u64 addr, void *buf, unsigned int size)
+bool engine_read(struct engine *engine, u64 addr, void *buf, unsigned int size)
 {
 	if (!size || size > X86_LINE_SIZE)
 		return !size;

@@ -9,17 +9,17 @@
 #define PMU_EXT_X86_MEMORY_H
 
 #include "arch/x86/lib/decode/bytes.h"
-#include "arch/x86/lib/engine.h"
+#include "arch/x86/lib/x86.h"
 
 #define X86_LINE_SIZE		64
-#define X86_PAGE_LINES		(X86_PAGE_SIZE / X86_LINE_SIZE)
-#define X86_PAGE_MASK		(~(X86_PAGE_SIZE - 1))
+#define X86_PAGE_LINES		(ENGINE_PAGE_SIZE / X86_LINE_SIZE)
+#define X86_PAGE_MASK		(~(ENGINE_PAGE_SIZE - 1))
 #define X86_PAGE_BUCKETS	256
 #define X86_MAX_STORED_PAGES	48
 #define X86_MAX_STORED_LINES	512
 
 struct x86_mapping {
-	/* The page's address, plus each x86_page_right that needs the slow path. */
+	/* The page's address, plus each engine_page_right that needs the slow path. */
 	u64 tag;
 	const u8 *bytes;
 	u16 *copies;		/* for each line, the number of its copy or 0 */
@@ -37,7 +37,7 @@ struct x86_memory {
 	u16 nr_lines;
 	bool has_unknown;	/* so every access takes the slow path */
 	u8 buckets[X86_PAGE_BUCKETS];
-	struct x86_mapping mappings[1 + X86_MAX_PAGES] __aligned(32);
+	struct x86_mapping mappings[1 + ENGINE_MAX_PAGES] __aligned(32);
 	u16 copies[1 + X86_MAX_STORED_PAGES][X86_PAGE_LINES] __aligned(64);
 	u64 unknown[1 + X86_MAX_STORED_LINES];
 	/* One more, since an integer is reached through a whole word. */
@@ -68,7 +68,7 @@ void x86_memory_reset(struct x86_memory *memory);
  *
  * Return: PMU_EXT_STOP_NONE, or why the window ends.
  */
-enum pmu_ext_stop x86_map(struct x86_engine *engine, u64 addr, enum x86_page_right right,
+enum pmu_ext_stop x86_map(struct engine *engine, u64 addr, enum engine_page_right right,
 			  struct x86_mapping **mapping);
 
 /**
@@ -81,7 +81,7 @@ enum pmu_ext_stop x86_map(struct x86_engine *engine, u64 addr, enum x86_page_rig
  *
  * Return: PMU_EXT_STOP_NONE, or why the window ends.
  */
-enum pmu_ext_stop x86_load_known(struct x86_engine *engine, u64 addr, void *buf,
+enum pmu_ext_stop x86_load_known(struct engine *engine, u64 addr, void *buf,
 				 unsigned int size, unsigned int kind);
 
 /**
@@ -94,7 +94,7 @@ enum pmu_ext_stop x86_load_known(struct x86_engine *engine, u64 addr, void *buf,
  *
  * Return: PMU_EXT_STOP_NONE, or why the window ends.
  */
-enum pmu_ext_stop x86_load(struct x86_engine *engine, u64 addr, unsigned int size,
+enum pmu_ext_stop x86_load(struct engine *engine, u64 addr, unsigned int size,
 			   unsigned int kind, u64 *value);
 
 /**
@@ -107,7 +107,7 @@ enum pmu_ext_stop x86_load(struct x86_engine *engine, u64 addr, unsigned int siz
  *
  * Return: PMU_EXT_STOP_NONE, or why the window ends.
  */
-enum pmu_ext_stop x86_store(struct x86_engine *engine, u64 addr, unsigned int size,
+enum pmu_ext_stop x86_store(struct engine *engine, u64 addr, unsigned int size,
 			    unsigned int kind, u64 value);
 
 /**
@@ -124,7 +124,7 @@ bool x86_is_overwritten(const struct x86_memory *memory, const struct x86_mappin
 
 static __always_inline unsigned int x86_bucket(u64 addr)
 {
-	return addr / X86_PAGE_SIZE % X86_PAGE_BUCKETS;
+	return addr / ENGINE_PAGE_SIZE % X86_PAGE_BUCKETS;
 }
 
 /* The page that was last used in the bucket of @addr, which may be another. */
@@ -134,7 +134,7 @@ static __always_inline struct x86_mapping *x86_guess_page(struct x86_memory *mem
 }
 
 static __always_inline bool x86_page_is_fast(const struct x86_mapping *mapping, u64 addr,
-					     enum x86_page_right right)
+					     enum engine_page_right right)
 {
 	return (mapping->tag & (X86_PAGE_MASK | right)) == (addr & X86_PAGE_MASK);
 }
@@ -148,7 +148,7 @@ static __always_inline const u8 *x86_line(const struct x86_memory *memory,
 					  const struct x86_mapping *mapping, u64 addr)
 {
 	unsigned int copy = x86_line_copy(mapping, addr);
-	const u8 *original = mapping->bytes + (addr & (X86_PAGE_SIZE - X86_LINE_SIZE));
+	const u8 *original = mapping->bytes + (addr & (ENGINE_PAGE_SIZE - X86_LINE_SIZE));
 
 	return (const u8 *)(uintptr_t)x86_choose(copy, (uintptr_t)memory->lines[copy],
 						 (uintptr_t)original);
@@ -169,8 +169,8 @@ static __always_inline bool x86_try_load(struct x86_memory *memory, u64 addr, un
 	const struct x86_mapping *mapping = x86_guess_page(memory, addr);
 	unsigned int offset = addr % X86_LINE_SIZE;
 
-	if (unlikely(!x86_page_is_fast(mapping, addr, X86_PAGE_READ) ||
-		     offset + size > X86_LINE_SIZE || addr % X86_PAGE_SIZE > X86_PAGE_SIZE - 8))
+	if (unlikely(!x86_page_is_fast(mapping, addr, ENGINE_PAGE_READ) ||
+		     offset + size > X86_LINE_SIZE || addr % ENGINE_PAGE_SIZE > ENGINE_PAGE_SIZE - 8))
 		return false;
 	offset = array_index_nospec(offset, X86_LINE_SIZE + 1 - size);
 	*value = x86_get64(x86_line(memory, mapping, addr) + offset);
@@ -193,7 +193,7 @@ static __always_inline bool x86_try_store(struct x86_memory *memory, u64 addr, u
 	unsigned int offset = addr % X86_LINE_SIZE, copy;
 	u8 *to;
 
-	if (unlikely(!x86_page_is_fast(mapping, addr, X86_PAGE_WRITE)))
+	if (unlikely(!x86_page_is_fast(mapping, addr, ENGINE_PAGE_WRITE)))
 		return false;
 	copy = x86_line_copy(mapping, addr);
 	if (unlikely(!copy || offset + size > X86_LINE_SIZE))

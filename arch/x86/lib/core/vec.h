@@ -83,6 +83,6 @@ enum pmu_ext_stop x86_vec_decode(const struct x86_cpu *cpu, struct x86_insn *ins
  *
  * Return: PMU_EXT_STOP_NONE, or why the window ends.
  */
-enum pmu_ext_stop x86_vec_execute(struct x86_engine *engine, const struct x86_insn *insn);
+enum pmu_ext_stop x86_vec_execute(struct engine *engine, const struct x86_insn *insn);
 
 #endif /* PMU_EXT_X86_VEC_H */

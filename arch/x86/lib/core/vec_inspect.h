@@ -8,7 +8,7 @@
 #ifndef PMU_EXT_X86_VEC_INSPECT_H
 #define PMU_EXT_X86_VEC_INSPECT_H
 
-#include "arch/x86/lib/engine.h"
+#include "arch/x86/lib/x86.h"
 
 #define X86_NR_VECTORS		32
 #define X86_NR_OPMASKS		8
@@ -22,7 +22,7 @@
  *
  * Return: A bit for each byte that is known.
  */
-u64 x86_engine_vector(struct x86_engine *engine, unsigned int reg, u8 *bytes);
+u64 x86_engine_vector(struct engine *engine, unsigned int reg, u8 *bytes);
 
 /**
  * x86_engine_opmask() - Read an opmask register.
@@ -32,7 +32,7 @@ u64 x86_engine_vector(struct x86_engine *engine, unsigned int reg, u8 *bytes);
  *
  * Return: The bits of @value that are known.
  */
-u64 x86_engine_opmask(struct x86_engine *engine, unsigned int reg, u64 *value);
+u64 x86_engine_opmask(struct engine *engine, unsigned int reg, u64 *value);
 
 /**
  * x86_engine_mxcsr() - Read MXCSR.
@@ -41,6 +41,6 @@ u64 x86_engine_opmask(struct x86_engine *engine, unsigned int reg, u64 *value);
  *
  * Return: The bits of @value that are known.
  */
-u32 x86_engine_mxcsr(struct x86_engine *engine, u32 *value);
+u32 x86_engine_mxcsr(struct engine *engine, u32 *value);
 
 #endif /* PMU_EXT_X86_VEC_INSPECT_H */

@@ -33,7 +33,7 @@ struct vec_x87 {
  *
  * Return: False if the caller must run it, on a stack that is unknown.
  */
-bool vec_x87_execute(struct x86_engine *engine, const struct x86_insn *insn,
-		     const struct x86_vector_state *thread, enum pmu_ext_stop *stop);
+bool vec_x87_execute(struct engine *engine, const struct x86_insn *insn,
+		     const struct engine_vectors *thread, enum pmu_ext_stop *stop);
 
 #endif /* PMU_EXT_X86_VEC_X87_H */

@@ -81,14 +81,14 @@ static bool find_component(const struct image *image, enum x86_xsave_component c
 }
 
 bool x86_xsave_parse(const struct x86_xsave_layout *layout, const void *bytes, size_t size,
-		     struct x86_vector_state *state)
+		     struct engine_vectors *state)
 {
 	struct image image = { .layout = layout, .bytes = bytes, .size = size };
 
 	if (size < X86_FXSAVE_SIZE)
 		return false;
 
-	*state = (struct x86_vector_state){
+	*state = (struct engine_vectors){
 		.xmm = image.bytes + X86_FXSAVE_XMM,
 		.x87 = image.bytes + X86_FXSAVE_X87,
 		.x87_in_use = image.bytes[X86_FXSAVE_TAGS],

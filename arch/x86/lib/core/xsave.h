@@ -3,7 +3,7 @@
 #ifndef PMU_EXT_X86_XSAVE_H
 #define PMU_EXT_X86_XSAVE_H
 
-#include "arch/x86/lib/engine.h"
+#include "arch/x86/lib/x86.h"
 
 /* State components, by their bit in XCR0, XSTATE_BV and XCOMP_BV. */
 enum x86_xsave_component {
@@ -18,7 +18,7 @@ enum x86_xsave_component {
 	X86_XSAVE_NR_COMPONENTS
 };
 
-/* What to ask XSAVE for: all that struct x86_vector_state describes. */
+/* What to ask XSAVE for: all that struct engine_vectors describes. */
 #define X86_XSAVE_VECTOR_MASK	0xe7U
 /* Enough for those components in either form, on every CPU. */
 #define X86_XSAVE_VECTOR_SIZE	2688
@@ -72,6 +72,6 @@ u32 x86_xsave_offset(const struct x86_xsave_layout *layout, u64 xcomp_bv,
  * Return: False if a component in use does not lie within the image.
  */
 bool x86_xsave_parse(const struct x86_xsave_layout *layout, const void *bytes, size_t size,
-		     struct x86_vector_state *state);
+		     struct engine_vectors *state);
 
 #endif /* PMU_EXT_X86_XSAVE_H */

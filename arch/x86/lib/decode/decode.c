@@ -400,31 +400,31 @@ enum x86_decode_status x86_decode(const u8 *bytes, unsigned int size, struct x86
 	return is_valid(&d) ? X86_DECODE_OK : X86_DECODE_INVALID;
 }
 
-enum x86_branch_class x86_insn_class(const struct x86_insn *insn)
+enum engine_branch_class x86_insn_class(const struct x86_insn *insn)
 {
 	static const u8 classes[X86_NR_OPS] = {
-		[X86_OP_SYSCALL]	= X86_BRANCH_SYSCALL,
-		[X86_OP_SYSRET]		= X86_BRANCH_SYSRET,
-		[X86_OP_INT]		= X86_BRANCH_INT,
-		[X86_OP_IRET]		= X86_BRANCH_IRET,
-		[X86_OP_FAR_JMP]	= X86_BRANCH_IND_JMP,
-		[X86_OP_FAR_CALL]	= X86_BRANCH_IND_CALL,
-		[X86_OP_FAR_RET]	= X86_BRANCH_RET,
-		[X86_OP_JCC]		= X86_BRANCH_JCC,
-		[X86_OP_LOOP]		= X86_BRANCH_JCC,
-		[X86_OP_JMP]		= X86_BRANCH_JMP,
-		[X86_OP_IND_JMP]	= X86_BRANCH_IND_JMP,
-		[X86_OP_CALL]		= X86_BRANCH_CALL,
-		[X86_OP_IND_CALL]	= X86_BRANCH_IND_CALL,
-		[X86_OP_RET]		= X86_BRANCH_RET,
+		[X86_OP_SYSCALL]	= BRANCH_SYSCALL,
+		[X86_OP_SYSRET]		= BRANCH_SYSRET,
+		[X86_OP_INT]		= BRANCH_INT,
+		[X86_OP_IRET]		= BRANCH_IRET,
+		[X86_OP_FAR_JMP]	= BRANCH_IND_JMP,
+		[X86_OP_FAR_CALL]	= BRANCH_IND_CALL,
+		[X86_OP_FAR_RET]	= BRANCH_RET,
+		[X86_OP_JCC]		= BRANCH_JCC,
+		[X86_OP_LOOP]		= BRANCH_JCC,
+		[X86_OP_JMP]		= BRANCH_JMP,
+		[X86_OP_IND_JMP]	= BRANCH_IND_JMP,
+		[X86_OP_CALL]		= BRANCH_CALL,
+		[X86_OP_IND_CALL]	= BRANCH_IND_CALL,
+		[X86_OP_RET]		= BRANCH_RET,
 	};
 
 	if (insn->op == X86_OP_CALL && !insn->imm)
-		return X86_BRANCH_ZERO_CALL;
+		return BRANCH_ZERO_CALL;
 	return classes[array_index_nospec(insn->op, X86_NR_OPS)];
 }
 
-enum x86_branch_class x86_branch_classify(const u8 *bytes, unsigned int size)
+enum engine_branch_class x86_branch_classify(const u8 *bytes, unsigned int size)
 {
 	u8 padded[X86_DECODE_BYTES] = {};
 	struct x86_insn insn;
@@ -432,6 +432,6 @@ enum x86_branch_class x86_branch_classify(const u8 *bytes, unsigned int size)
 	size = min_t(unsigned int, size, X86_MAX_INSN_LEN);
 	memcpy(padded, bytes, size);
 	if (x86_decode(padded, size, &insn) != X86_DECODE_OK)
-		return X86_BRANCH_NONE;
+		return BRANCH_NONE;
 	return x86_insn_class(&insn);
 }

@@ -3,7 +3,7 @@
 #ifndef PMU_EXT_X86_DECODE_H
 #define PMU_EXT_X86_DECODE_H
 
-#include "arch/x86/lib/engine.h"
+#include "arch/x86/lib/x86.h"
 #include "arch/x86/lib/decode/ops.h"
 
 /* The decoder may read this many bytes, however short the instruction is. */
@@ -111,8 +111,8 @@ enum x86_decode_status x86_decode(const u8 *bytes, unsigned int size, struct x86
  * x86_insn_class() - The branch class of a decoded instruction.
  * @insn: The instruction.
  *
- * Return: X86_BRANCH_NONE if it is no branch.
+ * Return: BRANCH_NONE if it is no branch.
  */
-enum x86_branch_class x86_insn_class(const struct x86_insn *insn);
+enum engine_branch_class x86_insn_class(const struct x86_insn *insn);
 
 #endif /* PMU_EXT_X86_DECODE_H */

@@ -198,7 +198,7 @@ static bool translate_branch(const struct x86_insn *insn, struct x86_uop *uop)
 	uop->kind = X86_UOP_BRANCH | (op == X86_OP_JCC) * X86_UOP_CONDITIONAL |
 		    (op == X86_OP_CALL || op == X86_OP_IND_CALL) * X86_UOP_STORE;
 	/* Whether a call goes to the next instruction is left to the main loop. */
-	uop->alu = op == X86_OP_CALL ? X86_BRANCH_CALL : x86_insn_class(insn);
+	uop->alu = op == X86_OP_CALL ? BRANCH_CALL : x86_insn_class(insn);
 	if (op == X86_OP_RET) {
 		take_stack(uop, X86_UOP_LOAD);
 		return !insn->imm;

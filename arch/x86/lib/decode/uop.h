@@ -44,7 +44,7 @@ struct x86_uop {
 	};
 	union {
 		struct {
-			u8 alu;		/* enum x86_alu; for a branch, enum x86_branch_class */
+			u8 alu;		/* enum x86_alu; for a branch, enum engine_branch_class */
 			u8 unused_bits;	/* 64 less the width of the operation */
 			u8 mem_size;
 			s8 stack;	/* added to rsp with a load or a store */

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "arch/x86/lib/engine.h"
+#include "arch/x86/lib/x86.h"
 #include "arch/x86/lib/formats/ibs_timing.h"
 #include "kmod/lib/mix.h"
 
 #define KIB			1024UL
 /* Lines timed after each sweep, one in each of the memory's first pages. */
 #define PROBES			32
-#define PROBE_BYTES		(PROBES * X86_PAGE_SIZE)
+#define PROBE_BYTES		(PROBES * ENGINE_PAGE_SIZE)
 /* Twice the largest L1, and half the smallest L2. */
 #define L1_SWEEP_BYTES		(128 * KIB)
 #define MIN_L2_SWEEP_BYTES	(1024 * KIB)
@@ -94,8 +94,8 @@ static void time_probes(const u8 *memory, size_t l2_sweep, enum mem_level level,
 
 	for (i = 0; i < PROBES; i++) {
 		/* Out of order and at odd places, so that no prefetcher sees a stride. */
-		lines[i] = memory + i * 13 % PROBES * X86_PAGE_SIZE +
-			   draw_below(random, X86_PAGE_SIZE);
+		lines[i] = memory + i * 13 % PROBES * ENGINE_PAGE_SIZE +
+			   draw_below(random, ENGINE_PAGE_SIZE);
 		touch(lines[i]);
 	}
 
@@ -121,7 +121,7 @@ void ibs_calibrate(void *memory, struct latency_classes *classes)
 	size_t offset;
 
 	/* Pages that differ are backed by memory of their own, in a guest too. */
-	for (offset = 0; offset < PROBE_BYTES + l2_sweep; offset += X86_PAGE_SIZE)
+	for (offset = 0; offset < PROBE_BYTES + l2_sweep; offset += ENGINE_PAGE_SIZE)
 		*(u64 *)(memory + offset) = ~offset;
 
 	/* Levels take turns, so that a spell of noise does not fall on one alone. */

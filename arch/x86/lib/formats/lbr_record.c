@@ -23,23 +23,23 @@ static const struct {
 
 /* By the type field of architectural LBR. Higher values are left to the decoder. */
 static const u8 arch_classes[] = {
-	X86_BRANCH_JCC, X86_BRANCH_IND_JMP, X86_BRANCH_JMP,
-	X86_BRANCH_IND_CALL, X86_BRANCH_CALL, X86_BRANCH_RET,
+	BRANCH_JCC, BRANCH_IND_JMP, BRANCH_JMP,
+	BRANCH_IND_CALL, BRANCH_CALL, BRANCH_RET,
 };
 
-static u64 arch_type(enum x86_branch_class class)
+static u64 arch_type(enum engine_branch_class class)
 {
 	u64 type = 0;
 
-	if (class == X86_BRANCH_ZERO_CALL)
-		class = X86_BRANCH_CALL;
+	if (class == BRANCH_ZERO_CALL)
+		class = BRANCH_CALL;
 	while (type < ARRAY_SIZE(arch_classes) && arch_classes[type] != class)
 		type++;
 	return type;
 }
 
 void lbr_record_write(struct lbr_record *record, enum lbr_format format,
-		      const struct x86_branch *branch)
+		      const struct engine_branch *branch)
 {
 	*record = (struct lbr_record){
 		.from = branch->from & GENMASK_ULL(top_bit[format].from, 0),

@@ -18,7 +18,7 @@ struct lbr_record {
  * @branch: A near branch from the engine.
  */
 void lbr_record_write(struct lbr_record *record, enum lbr_format format,
-		      const struct x86_branch *branch);
+		      const struct engine_branch *branch);
 
 /**
  * lbr_record_read() - Separate the addresses in a record from its flags.

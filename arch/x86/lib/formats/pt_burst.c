@@ -122,7 +122,7 @@ static void flush_tnt(struct pt_burst *burst)
 	burst->tnt = TNT_EMPTY;
 }
 
-static void put_tnt(struct pt_burst *burst, const struct x86_branch *branch)
+static void put_tnt(struct pt_burst *burst, const struct engine_branch *branch)
 {
 	if (burst->tnt == TNT_EMPTY)
 		burst->tnt_insns = branch->insns;
@@ -131,7 +131,7 @@ static void put_tnt(struct pt_burst *burst, const struct x86_branch *branch)
 		flush_tnt(burst);
 }
 
-static void put_tip(struct pt_burst *burst, const struct x86_branch *branch)
+static void put_tip(struct pt_burst *burst, const struct engine_branch *branch)
 {
 	flush_tnt(burst);
 	put_cyc(burst, burst->start_tsc + branch->insns);
@@ -178,7 +178,7 @@ static void put_psb_if_due(struct pt_burst *burst, u64 ip)
 	put(burst, OP_PSBEND, 2);
 }
 
-static void push_return(struct pt_burst *burst, const struct x86_branch *call)
+static void push_return(struct pt_burst *burst, const struct engine_branch *call)
 {
 	burst->returns[burst->next_return++ % PT_BURST_RETURNS] = call->from + call->len;
 	if (burst->nr_returns < PT_BURST_RETURNS)
@@ -230,17 +230,17 @@ unsigned int pt_burst_room(const struct pt_burst *burst)
 	return max_t(long, room, 0) / (BRANCH_BYTES + PSB_PLUS_BYTES);
 }
 
-void pt_burst_add(struct pt_burst *burst, const struct x86_branch *branch)
+void pt_burst_add(struct pt_burst *burst, const struct engine_branch *branch)
 {
 	burst->branches += branch->taken;
-	if (branch->class == X86_BRANCH_CALL || branch->class == X86_BRANCH_IND_CALL)
+	if (branch->class == BRANCH_CALL || branch->class == BRANCH_IND_CALL)
 		push_return(burst, branch);
 
-	if (branch->class == X86_BRANCH_JCC ||
-	    (branch->class == X86_BRANCH_RET && pop_return(burst, branch->to)))
+	if (branch->class == BRANCH_JCC ||
+	    (branch->class == BRANCH_RET && pop_return(burst, branch->to)))
 		put_tnt(burst, branch);
-	else if (branch->class == X86_BRANCH_RET || branch->class == X86_BRANCH_IND_CALL ||
-		 branch->class == X86_BRANCH_IND_JMP)
+	else if (branch->class == BRANCH_RET || branch->class == BRANCH_IND_CALL ||
+		 branch->class == BRANCH_IND_JMP)
 		put_tip(burst, branch);
 	else
 		return;
@@ -257,19 +257,19 @@ size_t pt_burst_end(struct pt_burst *burst, u64 ip, u32 insns)
 	return burst->pos - burst->begin;
 }
 
-enum pmu_ext_stop pt_burst_run(struct pt_burst *burst, struct x86_engine *engine)
+enum pmu_ext_stop pt_burst_run(struct pt_burst *burst, struct engine *engine)
 {
 	enum pmu_ext_stop stop = PMU_EXT_STOP_ENOUGH;
-	struct x86_branch_log log = {
+	struct engine_branch_log log = {
 		.entries = burst->batch,
-		.classes = U32_MAX & ~BIT(X86_BRANCH_NONE),
+		.classes = U32_MAX & ~BIT(BRANCH_NONE),
 		.not_taken = true,
 	};
 
 	while (stop == PMU_EXT_STOP_ENOUGH && pt_burst_room(burst)) {
 		log.capacity = min_t(unsigned int, pt_burst_room(burst), PT_BURST_BATCH);
 		log.count = 0;
-		stop = x86_engine_run(engine, &log);
+		stop = engine_run(engine, &log);
 		for (unsigned int i = 0; i < log.count; i++)
 			pt_burst_add(burst, &log.entries[i]);
 	}

@@ -8,7 +8,7 @@
 #ifndef PMU_EXT_X86_PT_BURST_H
 #define PMU_EXT_X86_PT_BURST_H
 
-#include "arch/x86/lib/engine.h"
+#include "arch/x86/lib/x86.h"
 #include "uapi/pmu_ext_pt.h"
 
 /* The smallest buffer that a burst may be given. */
@@ -52,7 +52,7 @@ struct pt_burst {
 	unsigned int next_return, nr_returns;
 	u64 returns[PT_BURST_RETURNS];
 
-	struct x86_branch batch[PT_BURST_BATCH];
+	struct engine_branch batch[PT_BURST_BATCH];
 };
 
 /**
@@ -86,7 +86,7 @@ unsigned int pt_burst_room(const struct pt_burst *burst);
  * @burst: An open burst with room.
  * @branch: From the engine. Direct jumps may be left out.
  */
-void pt_burst_add(struct pt_burst *burst, const struct x86_branch *branch);
+void pt_burst_add(struct pt_burst *burst, const struct engine_branch *branch);
 
 /**
  * pt_burst_run() - Append branches until the window ends or the buffer is full.
@@ -96,7 +96,7 @@ void pt_burst_add(struct pt_burst *burst, const struct x86_branch *branch);
  * Context: Any in which the engine's host may run.
  * Return: Why the window ended; PMU_EXT_STOP_ENOUGH for a full buffer.
  */
-enum pmu_ext_stop pt_burst_run(struct pt_burst *burst, struct x86_engine *engine);
+enum pmu_ext_stop pt_burst_run(struct pt_burst *burst, struct engine *engine);
 
 /**
  * pt_burst_end() - Close a burst.

@@ -8,7 +8,7 @@ struct pair {
 	u64 high;
 };
 
-static u64 compute(struct x86_engine *engine, enum x86_alu alu, unsigned int size, u64 x, u64 y)
+static u64 compute(struct engine *engine, enum x86_alu alu, unsigned int size, u64 x, u64 y)
 {
 	u64 result;
 
@@ -31,7 +31,7 @@ static u32 chain_flags(bool subtract, unsigned int size, u64 x, u64 y, u64 resul
 	       (carries << 1 & X86_AF) | x86_result_flags(result, size);
 }
 
-static enum pmu_ext_stop write_destination(struct x86_engine *engine, const struct x86_insn *insn,
+static enum pmu_ext_stop write_destination(struct engine *engine, const struct x86_insn *insn,
 					   u64 value)
 {
 	if (insn->flags & X86_INSN_TO_REG)
@@ -39,7 +39,7 @@ static enum pmu_ext_stop write_destination(struct x86_engine *engine, const stru
 	return x86_write_rm(engine, insn, value);
 }
 
-static enum pmu_ext_stop with_carry(struct x86_engine *engine, const struct x86_insn *insn,
+static enum pmu_ext_stop with_carry(struct engine *engine, const struct x86_insn *insn,
 				    u64 x, u64 y)
 {
 	struct x86_flag_bits old = x86_flags_get(&engine->flags);
@@ -57,7 +57,7 @@ static enum pmu_ext_stop with_carry(struct x86_engine *engine, const struct x86_
 	return write_destination(engine, insn, result);
 }
 
-static enum pmu_ext_stop binary(struct x86_engine *engine, const struct x86_insn *insn, u64 rm)
+static enum pmu_ext_stop binary(struct engine *engine, const struct x86_insn *insn, u64 rm)
 {
 	bool to_reg = insn->flags & X86_INSN_TO_REG;
 	u64 other = x86_reg_or_imm(engine, insn);
@@ -75,7 +75,7 @@ static enum pmu_ext_stop binary(struct x86_engine *engine, const struct x86_insn
 	return write_destination(engine, insn, result);
 }
 
-static enum pmu_ext_stop count_by_one(struct x86_engine *engine, const struct x86_insn *insn,
+static enum pmu_ext_stop count_by_one(struct engine *engine, const struct x86_insn *insn,
 				      u64 rm)
 {
 	bool down = insn->op == X86_OP_DEC;
@@ -86,7 +86,7 @@ static enum pmu_ext_stop count_by_one(struct x86_engine *engine, const struct x8
 	return x86_write_rm(engine, insn, result);
 }
 
-static enum pmu_ext_stop exchange_add(struct x86_engine *engine, const struct x86_insn *insn,
+static enum pmu_ext_stop exchange_add(struct engine *engine, const struct x86_insn *insn,
 				      u64 rm)
 {
 	u64 sum = compute(engine, X86_ALU_ADD, insn->size, rm, x86_reg(engine, insn));
@@ -94,7 +94,7 @@ static enum pmu_ext_stop exchange_add(struct x86_engine *engine, const struct x8
 	return x86_write_reg(engine, insn, rm) ?: x86_write_rm(engine, insn, sum);
 }
 
-static enum pmu_ext_stop compare_exchange(struct x86_engine *engine, const struct x86_insn *insn,
+static enum pmu_ext_stop compare_exchange(struct engine *engine, const struct x86_insn *insn,
 					  u64 rm)
 {
 	if (!compute(engine, X86_ALU_SUB, insn->size, x86_gpr(engine, X86_RAX, insn->size), rm))
@@ -103,7 +103,7 @@ static enum pmu_ext_stop compare_exchange(struct x86_engine *engine, const struc
 	return PMU_EXT_STOP_NONE;
 }
 
-static enum pmu_ext_stop compare_exchange_pair(struct x86_engine *engine,
+static enum pmu_ext_stop compare_exchange_pair(struct engine *engine,
 					       const struct x86_insn *insn)
 {
 	unsigned int size = insn->flags & X86_INSN_W ? 8 : 4;
@@ -130,14 +130,14 @@ static enum pmu_ext_stop compare_exchange_pair(struct x86_engine *engine,
 }
 
 /* ah:al for bytes, otherwise rdx:rax. */
-static struct pair accumulator(const struct x86_engine *engine, unsigned int size)
+static struct pair accumulator(const struct engine *engine, unsigned int size)
 {
 	u64 high = size == 1 ? engine->gpr[X86_RAX] >> 8 : engine->gpr[X86_RDX];
 
 	return (struct pair){ x86_gpr(engine, X86_RAX, size), high & x86_size_mask(size) };
 }
 
-static void set_accumulator(struct x86_engine *engine, unsigned int size, struct pair value)
+static void set_accumulator(struct engine *engine, unsigned int size, struct pair value)
 {
 	x86_set_gpr(engine, X86_RAX, size, value.low);
 	if (size == 1)
@@ -153,7 +153,7 @@ static struct pair multiply(u64 x, u64 y, unsigned int size)
 	return (struct pair){ (u64)product & x86_size_mask(size), product >> size * 8 };
 }
 
-static void multiply_wide(struct x86_engine *engine, const struct x86_insn *insn, u64 y)
+static void multiply_wide(struct engine *engine, const struct x86_insn *insn, u64 y)
 {
 	unsigned int size = insn->size;
 	u64 x = x86_gpr(engine, X86_RAX, size), extension = 0;
@@ -169,7 +169,7 @@ static void multiply_wide(struct x86_engine *engine, const struct x86_insn *insn
 		      X86_SF | X86_ZF | X86_AF | X86_PF);
 }
 
-static enum pmu_ext_stop mulx(struct x86_engine *engine, const struct x86_insn *insn, u64 rm)
+static enum pmu_ext_stop mulx(struct engine *engine, const struct x86_insn *insn, u64 rm)
 {
 	struct pair product = multiply(x86_gpr(engine, X86_RDX, insn->size), rm, insn->size);
 
@@ -197,7 +197,7 @@ static struct pair divide_unsigned(struct pair value, u64 divisor, unsigned int 
 	return value;
 }
 
-static enum pmu_ext_stop divide(struct x86_engine *engine, const struct x86_insn *insn,
+static enum pmu_ext_stop divide(struct engine *engine, const struct x86_insn *insn,
 				u64 divisor)
 {
 	unsigned int size = insn->size;
@@ -225,7 +225,7 @@ static enum pmu_ext_stop divide(struct x86_engine *engine, const struct x86_insn
 	return PMU_EXT_STOP_NONE;
 }
 
-enum pmu_ext_stop x86_run_arith(struct x86_engine *engine, const struct x86_insn *insn, u64 rm)
+enum pmu_ext_stop x86_run_arith(struct engine *engine, const struct x86_insn *insn, u64 rm)
 {
 	switch (insn->op) {
 	case X86_OP_INC:

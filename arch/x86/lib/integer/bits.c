@@ -13,7 +13,7 @@ static unsigned int count_ones(u64 value)
 	return value * 0x0101010101010101ULL >> 56;
 }
 
-static enum pmu_ext_stop test_bit_of(struct x86_engine *engine, const struct x86_insn *insn,
+static enum pmu_ext_stop test_bit_of(struct engine *engine, const struct x86_insn *insn,
 				     u64 value)
 {
 	u64 bit = BIT_ULL(x86_reg_or_imm(engine, insn) & (insn->size * 8 - 1));
@@ -32,7 +32,7 @@ static enum pmu_ext_stop test_bit_of(struct x86_engine *engine, const struct x86
 	}
 }
 
-static enum pmu_ext_stop scan(struct x86_engine *engine, const struct x86_insn *insn, u64 value)
+static enum pmu_ext_stop scan(struct engine *engine, const struct x86_insn *insn, u64 value)
 {
 	/* A source of 0 keeps the destination, but some Intel CPUs clear its upper half. */
 	if (!value && insn->size == 4 && x86_gpr(engine, insn->reg, 8) >> 32)
@@ -44,7 +44,7 @@ static enum pmu_ext_stop scan(struct x86_engine *engine, const struct x86_insn *
 							       63 - __builtin_clzll(value));
 }
 
-static enum pmu_ext_stop count_zeros(struct x86_engine *engine, const struct x86_insn *insn,
+static enum pmu_ext_stop count_zeros(struct engine *engine, const struct x86_insn *insn,
 				     u64 value)
 {
 	unsigned int count = insn->size * 8;
@@ -58,7 +58,7 @@ static enum pmu_ext_stop count_zeros(struct x86_engine *engine, const struct x86
 	return x86_write_reg(engine, insn, count);
 }
 
-static enum pmu_ext_stop bmi_result(struct x86_engine *engine, const struct x86_insn *insn,
+static enum pmu_ext_stop bmi_result(struct engine *engine, const struct x86_insn *insn,
 				    unsigned int reg, u64 result, bool carry)
 {
 	x86_flags_set(&engine->flags, x86_result_flags(result, insn->size) | carry * X86_CF,
@@ -103,7 +103,7 @@ static u32 castagnoli(u32 crc, u64 data, unsigned int size)
 	return data;
 }
 
-enum pmu_ext_stop x86_run_bits(struct x86_engine *engine, const struct x86_insn *insn, u64 rm)
+enum pmu_ext_stop x86_run_bits(struct engine *engine, const struct x86_insn *insn, u64 rm)
 {
 	u64 third = x86_gpr(engine, insn->vvvv, insn->size);
 

@@ -9,7 +9,7 @@
 #define FLAG_NT		0x004000U
 #define FLAG_ID		0x200000U
 
-static enum pmu_ext_stop push(struct x86_engine *engine, unsigned int size, u64 value)
+static enum pmu_ext_stop push(struct engine *engine, unsigned int size, u64 value)
 {
 	u64 *rsp = &engine->gpr[X86_RSP];
 	enum pmu_ext_stop stop = x86_store(engine, *rsp - size, size, X86_ACCESS_STORE, value);
@@ -19,12 +19,12 @@ static enum pmu_ext_stop push(struct x86_engine *engine, unsigned int size, u64 
 	return stop;
 }
 
-static enum pmu_ext_stop peek(struct x86_engine *engine, unsigned int size, u64 *value)
+static enum pmu_ext_stop peek(struct engine *engine, unsigned int size, u64 *value)
 {
 	return x86_load(engine, engine->gpr[X86_RSP], size, X86_ACCESS_LOAD, value);
 }
 
-static enum pmu_ext_stop jump_if(struct x86_engine *engine, enum x86_truth truth, u64 target)
+static enum pmu_ext_stop jump_if(struct engine *engine, enum x86_truth truth, u64 target)
 {
 	if (truth == X86_UNDEFINED)
 		return PMU_EXT_STOP_UNKNOWN_VALUE;
@@ -36,14 +36,14 @@ static enum pmu_ext_stop jump_if(struct x86_engine *engine, enum x86_truth truth
 	return PMU_EXT_STOP_NONE;
 }
 
-static enum pmu_ext_stop call(struct x86_engine *engine, u64 target)
+static enum pmu_ext_stop call(struct engine *engine, u64 target)
 {
 	u64 next = engine->gpr[X86_REG_IP];
 
 	return jump_if(engine, X86_TRUE, target) ?: push(engine, 8, next);
 }
 
-static enum pmu_ext_stop ret(struct x86_engine *engine, const struct x86_insn *insn)
+static enum pmu_ext_stop ret(struct engine *engine, const struct x86_insn *insn)
 {
 	enum pmu_ext_stop stop;
 	u64 target;
@@ -54,7 +54,7 @@ static enum pmu_ext_stop ret(struct x86_engine *engine, const struct x86_insn *i
 	return stop;
 }
 
-static enum pmu_ext_stop loop(struct x86_engine *engine, const struct x86_insn *insn, u64 target)
+static enum pmu_ext_stop loop(struct engine *engine, const struct x86_insn *insn, u64 target)
 {
 	unsigned int size = x86_address_size(insn);
 	u64 count = x86_gpr(engine, X86_RCX, size);
@@ -78,7 +78,7 @@ static enum pmu_ext_stop loop(struct x86_engine *engine, const struct x86_insn *
 }
 
 /* The destination sees rsp as it is after the pop. */
-static enum pmu_ext_stop pop(struct x86_engine *engine, const struct x86_insn *insn)
+static enum pmu_ext_stop pop(struct engine *engine, const struct x86_insn *insn)
 {
 	enum pmu_ext_stop stop;
 	u64 value;
@@ -93,7 +93,7 @@ static enum pmu_ext_stop pop(struct x86_engine *engine, const struct x86_insn *i
 	return stop;
 }
 
-static enum pmu_ext_stop push_flags(struct x86_engine *engine, unsigned int size)
+static enum pmu_ext_stop push_flags(struct engine *engine, unsigned int size)
 {
 	struct x86_flag_bits bits = x86_flags_get(&engine->flags);
 	u64 value = (engine->other_flags & ~(u64)X86_RF) | bits.set;
@@ -106,7 +106,7 @@ static enum pmu_ext_stop push_flags(struct x86_engine *engine, unsigned int size
 	return stop;
 }
 
-static enum pmu_ext_stop pop_flags(struct x86_engine *engine, unsigned int size)
+static enum pmu_ext_stop pop_flags(struct engine *engine, unsigned int size)
 {
 	u64 writable = (X86_DF | FLAG_NT | FLAG_ID) & x86_size_mask(size);
 	enum pmu_ext_stop stop;
@@ -123,7 +123,7 @@ static enum pmu_ext_stop pop_flags(struct x86_engine *engine, unsigned int size)
 	return PMU_EXT_STOP_NONE;
 }
 
-static enum pmu_ext_stop enter(struct x86_engine *engine, const struct x86_insn *insn)
+static enum pmu_ext_stop enter(struct engine *engine, const struct x86_insn *insn)
 {
 	u64 frame = engine->gpr[X86_RSP] - 8, top = frame - (u16)insn->imm;
 	unsigned int nesting = insn->imm >> 16 & 31;
@@ -140,7 +140,7 @@ static enum pmu_ext_stop enter(struct x86_engine *engine, const struct x86_insn 
 	return PMU_EXT_STOP_NONE;
 }
 
-static enum pmu_ext_stop leave(struct x86_engine *engine, unsigned int size)
+static enum pmu_ext_stop leave(struct engine *engine, unsigned int size)
 {
 	u64 frame = engine->gpr[X86_RBP], saved;
 	enum pmu_ext_stop stop = x86_load(engine, frame, size, X86_ACCESS_LOAD, &saved);
@@ -152,7 +152,7 @@ static enum pmu_ext_stop leave(struct x86_engine *engine, unsigned int size)
 	return PMU_EXT_STOP_NONE;
 }
 
-enum pmu_ext_stop x86_run_control(struct x86_engine *engine, const struct x86_insn *insn, u64 rm)
+enum pmu_ext_stop x86_run_control(struct engine *engine, const struct x86_insn *insn, u64 rm)
 {
 	u64 target = engine->gpr[X86_REG_IP] + insn->imm;
 

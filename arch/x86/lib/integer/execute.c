@@ -62,7 +62,7 @@ enum pmu_ext_stop x86_admit(const struct x86_cpu *cpu, struct x86_insn *insn)
 }
 
 /* A bit offset in a register reaches beyond the operand, in either direction. */
-static u64 rm_address(const struct x86_engine *engine, const struct x86_insn *insn)
+static u64 rm_address(const struct engine *engine, const struct x86_insn *insn)
 {
 	u64 addr = x86_address(engine, insn), segment = engine->gpr[insn->segment];
 
@@ -72,7 +72,7 @@ static u64 rm_address(const struct x86_engine *engine, const struct x86_insn *in
 	return segment + ((addr - segment) & x86_size_mask(x86_address_size(insn)));
 }
 
-static enum pmu_ext_stop read_rm(struct x86_engine *engine, const struct x86_insn *insn, u64 *rm)
+static enum pmu_ext_stop read_rm(struct engine *engine, const struct x86_insn *insn, u64 *rm)
 {
 	unsigned int kind = X86_ACCESS_LOAD;
 
@@ -86,7 +86,7 @@ static enum pmu_ext_stop read_rm(struct x86_engine *engine, const struct x86_ins
 	return x86_load(engine, engine->operand, insn->rm_size, kind, rm);
 }
 
-enum pmu_ext_stop x86_write_rm(struct x86_engine *engine, const struct x86_insn *insn, u64 value)
+enum pmu_ext_stop x86_write_rm(struct engine *engine, const struct x86_insn *insn, u64 value)
 {
 	if (!(insn->flags & X86_INSN_MEM)) {
 		x86_set_operand(engine, insn, insn->rm, value);
@@ -97,7 +97,7 @@ enum pmu_ext_stop x86_write_rm(struct x86_engine *engine, const struct x86_insn 
 	return x86_store(engine, x86_address(engine, insn), insn->size, X86_ACCESS_STORE, value);
 }
 
-enum pmu_ext_stop x86_execute(struct x86_engine *engine, const struct x86_insn *insn)
+enum pmu_ext_stop x86_execute(struct engine *engine, const struct x86_insn *insn)
 {
 	u64 rm = 0;
 

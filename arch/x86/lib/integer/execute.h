@@ -24,16 +24,16 @@ enum pmu_ext_stop x86_admit(const struct x86_cpu *cpu, struct x86_insn *insn);
  *
  * Return: PMU_EXT_STOP_NONE, or why the window ends.
  */
-enum pmu_ext_stop x86_execute(struct x86_engine *engine, const struct x86_insn *insn);
+enum pmu_ext_stop x86_execute(struct engine *engine, const struct x86_insn *insn);
 
 /* The families of x86_execute(). With X86_INSN_READS, @rm is that operand, zero-extended. */
-enum pmu_ext_stop x86_run_control(struct x86_engine *engine, const struct x86_insn *insn, u64 rm);
-enum pmu_ext_stop x86_run_move(struct x86_engine *engine, const struct x86_insn *insn, u64 rm);
-enum pmu_ext_stop x86_run_arith(struct x86_engine *engine, const struct x86_insn *insn, u64 rm);
-enum pmu_ext_stop x86_run_shift(struct x86_engine *engine, const struct x86_insn *insn, u64 rm);
-enum pmu_ext_stop x86_run_bits(struct x86_engine *engine, const struct x86_insn *insn, u64 rm);
-enum pmu_ext_stop x86_run_string(struct x86_engine *engine, const struct x86_insn *insn);
-enum pmu_ext_stop x86_run_x87(struct x86_engine *engine, const struct x86_insn *insn);
+enum pmu_ext_stop x86_run_control(struct engine *engine, const struct x86_insn *insn, u64 rm);
+enum pmu_ext_stop x86_run_move(struct engine *engine, const struct x86_insn *insn, u64 rm);
+enum pmu_ext_stop x86_run_arith(struct engine *engine, const struct x86_insn *insn, u64 rm);
+enum pmu_ext_stop x86_run_shift(struct engine *engine, const struct x86_insn *insn, u64 rm);
+enum pmu_ext_stop x86_run_bits(struct engine *engine, const struct x86_insn *insn, u64 rm);
+enum pmu_ext_stop x86_run_string(struct engine *engine, const struct x86_insn *insn);
+enum pmu_ext_stop x86_run_x87(struct engine *engine, const struct x86_insn *insn);
 
 /**
  * x86_x87_exists() - Whether an x87 encoding is one that the engine knows.
@@ -51,7 +51,7 @@ bool x86_x87_exists(const struct x86_insn *insn);
  *
  * Return: PMU_EXT_STOP_NONE, or why the window ends; never that with X86_INSN_UPDATES.
  */
-enum pmu_ext_stop x86_write_rm(struct x86_engine *engine, const struct x86_insn *insn, u64 value);
+enum pmu_ext_stop x86_write_rm(struct engine *engine, const struct x86_insn *insn, u64 value);
 
 /* Without REX, byte registers 4 to 7 are ah, ch, dh and bh. */
 static inline bool x86_is_high_byte(const struct x86_insn *insn, unsigned int reg,
@@ -60,12 +60,12 @@ static inline bool x86_is_high_byte(const struct x86_insn *insn, unsigned int re
 	return size == 1 && !(insn->flags & X86_INSN_REX) && (reg & ~3) == 4;
 }
 
-static inline u64 x86_gpr(const struct x86_engine *engine, unsigned int reg, unsigned int size)
+static inline u64 x86_gpr(const struct engine *engine, unsigned int reg, unsigned int size)
 {
 	return engine->gpr[reg % X86_NR_GPRS] & x86_size_mask(size);
 }
 
-static inline void x86_set_gpr(struct x86_engine *engine, unsigned int reg, unsigned int size,
+static inline void x86_set_gpr(struct engine *engine, unsigned int reg, unsigned int size,
 			       u64 value)
 {
 	u64 mask = x86_size_mask(size), *gpr = &engine->gpr[reg % X86_NR_GPRS];
@@ -73,13 +73,13 @@ static inline void x86_set_gpr(struct x86_engine *engine, unsigned int reg, unsi
 	*gpr = (size < 4 ? *gpr & ~mask : 0) | (value & mask);
 }
 
-static inline void x86_set_high_byte(struct x86_engine *engine, unsigned int reg, u8 value)
+static inline void x86_set_high_byte(struct engine *engine, unsigned int reg, u8 value)
 {
 	engine->gpr[reg % 4] = (engine->gpr[reg % 4] & ~0xff00ULL) | value << 8;
 }
 
 /* A register that the encoding names, and which can therefore be a high byte. */
-static inline u64 x86_operand(const struct x86_engine *engine, const struct x86_insn *insn,
+static inline u64 x86_operand(const struct engine *engine, const struct x86_insn *insn,
 			      unsigned int reg, unsigned int size)
 {
 	if (x86_is_high_byte(insn, reg, size))
@@ -87,7 +87,7 @@ static inline u64 x86_operand(const struct x86_engine *engine, const struct x86_
 	return x86_gpr(engine, reg, size);
 }
 
-static inline void x86_set_operand(struct x86_engine *engine, const struct x86_insn *insn,
+static inline void x86_set_operand(struct engine *engine, const struct x86_insn *insn,
 				   unsigned int reg, u64 value)
 {
 	if (x86_is_high_byte(insn, reg, insn->size))
@@ -96,13 +96,13 @@ static inline void x86_set_operand(struct x86_engine *engine, const struct x86_i
 		x86_set_gpr(engine, reg, insn->size, value);
 }
 
-static inline u64 x86_reg(const struct x86_engine *engine, const struct x86_insn *insn)
+static inline u64 x86_reg(const struct engine *engine, const struct x86_insn *insn)
 {
 	return x86_operand(engine, insn, insn->reg, insn->size);
 }
 
 /* Returns PMU_EXT_STOP_NONE, so that an instruction can end with it. */
-static inline enum pmu_ext_stop x86_write_reg(struct x86_engine *engine,
+static inline enum pmu_ext_stop x86_write_reg(struct engine *engine,
 					      const struct x86_insn *insn, u64 value)
 {
 	x86_set_operand(engine, insn, insn->reg, value);
@@ -110,7 +110,7 @@ static inline enum pmu_ext_stop x86_write_reg(struct x86_engine *engine,
 }
 
 /* The operand beside r/m: the immediate, or else reg. */
-static inline u64 x86_reg_or_imm(const struct x86_engine *engine, const struct x86_insn *insn)
+static inline u64 x86_reg_or_imm(const struct engine *engine, const struct x86_insn *insn)
 {
 	if (insn->flags & X86_INSN_IMM)
 		return insn->imm & x86_size_mask(insn->size);

@@ -10,7 +10,7 @@ static u64 imm64(const struct x86_insn *insn)
 	return (u64)insn->disp << 32 | (u32)insn->imm;
 }
 
-static enum pmu_ext_stop load_accumulator(struct x86_engine *engine, const struct x86_insn *insn,
+static enum pmu_ext_stop load_accumulator(struct engine *engine, const struct x86_insn *insn,
 					  u64 offset)
 {
 	enum pmu_ext_stop stop;
@@ -24,7 +24,7 @@ static enum pmu_ext_stop load_accumulator(struct x86_engine *engine, const struc
 	return stop;
 }
 
-static enum pmu_ext_stop move_offset(struct x86_engine *engine, const struct x86_insn *insn)
+static enum pmu_ext_stop move_offset(struct engine *engine, const struct x86_insn *insn)
 {
 	if (insn->flags & X86_INSN_TO_REG)
 		return load_accumulator(engine, insn, imm64(insn));
@@ -32,7 +32,7 @@ static enum pmu_ext_stop move_offset(struct x86_engine *engine, const struct x86
 			 X86_ACCESS_STORE, engine->gpr[X86_RAX]);
 }
 
-static enum pmu_ext_stop move(struct x86_engine *engine, const struct x86_insn *insn, u64 rm)
+static enum pmu_ext_stop move(struct engine *engine, const struct x86_insn *insn, u64 rm)
 {
 	bool to_reg = insn->flags & X86_INSN_TO_REG;
 	u64 value = to_reg ? rm : x86_reg_or_imm(engine, insn);
@@ -42,7 +42,7 @@ static enum pmu_ext_stop move(struct x86_engine *engine, const struct x86_insn *
 	return to_reg ? x86_write_reg(engine, insn, value) : x86_write_rm(engine, insn, value);
 }
 
-static enum pmu_ext_stop conditional(struct x86_engine *engine, const struct x86_insn *insn,
+static enum pmu_ext_stop conditional(struct engine *engine, const struct x86_insn *insn,
 				     u64 rm)
 {
 	enum x86_truth truth = x86_flags_test(&engine->flags, insn->opcode & 15);
@@ -54,7 +54,7 @@ static enum pmu_ext_stop conditional(struct x86_engine *engine, const struct x86
 	return x86_write_reg(engine, insn, truth ? rm : x86_reg(engine, insn));
 }
 
-static enum pmu_ext_stop move_flags(struct x86_engine *engine, enum x86_op op)
+static enum pmu_ext_stop move_flags(struct engine *engine, enum x86_op op)
 {
 	struct x86_flag_bits bits = x86_flags_get(&engine->flags);
 
@@ -85,7 +85,7 @@ static enum pmu_ext_stop move_flags(struct x86_engine *engine, enum x86_op op)
 	return PMU_EXT_STOP_NONE;
 }
 
-static enum pmu_ext_stop xgetbv(struct x86_engine *engine)
+static enum pmu_ext_stop xgetbv(struct engine *engine)
 {
 	u32 which = engine->gpr[X86_RCX];
 
@@ -97,7 +97,7 @@ static enum pmu_ext_stop xgetbv(struct x86_engine *engine)
 	return PMU_EXT_STOP_NONE;
 }
 
-enum pmu_ext_stop x86_run_move(struct x86_engine *engine, const struct x86_insn *insn, u64 rm)
+enum pmu_ext_stop x86_run_move(struct engine *engine, const struct x86_insn *insn, u64 rm)
 {
 	u64 rax = engine->gpr[X86_RAX];
 	struct x86_mapping *page;
@@ -133,7 +133,7 @@ enum pmu_ext_stop x86_run_move(struct x86_engine *engine, const struct x86_insn 
 	case X86_OP_XLAT:
 		return load_accumulator(engine, insn, engine->gpr[X86_RBX] + (u8)rax);
 	case X86_OP_CLFLUSH:
-		return x86_map(engine, x86_address(engine, insn), X86_PAGE_READ, &page);
+		return x86_map(engine, x86_address(engine, insn), ENGINE_PAGE_READ, &page);
 	case X86_OP_RDSSP:
 		return engine->host->shadow_stack ? PMU_EXT_STOP_UNKNOWABLE : PMU_EXT_STOP_NONE;
 	case X86_OP_XGETBV:

@@ -7,7 +7,7 @@ static unsigned int masked_count(const struct x86_insn *insn, u64 count)
 	return count & (insn->size == 8 ? 63 : 31);
 }
 
-static unsigned int count_of(const struct x86_engine *engine, const struct x86_insn *insn)
+static unsigned int count_of(const struct engine *engine, const struct x86_insn *insn)
 {
 	if (insn->flags & X86_INSN_BY_CL)
 		return masked_count(insn, engine->gpr[X86_RCX]);
@@ -28,14 +28,14 @@ static u64 rotated_right(u64 value, unsigned int count, unsigned int size)
 	return value >> (count & last) | value << (-count & last);
 }
 
-static void set_rotate_flags(struct x86_engine *engine, unsigned int count, bool carry,
+static void set_rotate_flags(struct engine *engine, unsigned int count, bool carry,
 			     bool overflow)
 {
 	x86_flags_update(&engine->flags, X86_CF | X86_OF, carry * X86_CF | overflow * X86_OF,
 			 count == 1 ? 0 : X86_OF);
 }
 
-static enum pmu_ext_stop shift(struct x86_engine *engine, const struct x86_insn *insn, u64 value,
+static enum pmu_ext_stop shift(struct engine *engine, const struct x86_insn *insn, u64 value,
 			       unsigned int count)
 {
 	enum x86_alu alu = X86_ALU_SHL + insn->op - X86_OP_SHL;
@@ -45,7 +45,7 @@ static enum pmu_ext_stop shift(struct x86_engine *engine, const struct x86_insn 
 	return x86_write_rm(engine, insn, result);
 }
 
-static enum pmu_ext_stop rotate(struct x86_engine *engine, const struct x86_insn *insn, u64 value,
+static enum pmu_ext_stop rotate(struct engine *engine, const struct x86_insn *insn, u64 value,
 				unsigned int count)
 {
 	bool left = insn->op == X86_OP_ROL;
@@ -56,7 +56,7 @@ static enum pmu_ext_stop rotate(struct x86_engine *engine, const struct x86_insn
 	return x86_write_rm(engine, insn, result);
 }
 
-static enum pmu_ext_stop rotate_through_carry(struct x86_engine *engine,
+static enum pmu_ext_stop rotate_through_carry(struct engine *engine,
 					      const struct x86_insn *insn, u64 value,
 					      unsigned int count)
 {
@@ -77,7 +77,7 @@ static enum pmu_ext_stop rotate_through_carry(struct x86_engine *engine,
 	return x86_write_rm(engine, insn, result);
 }
 
-static enum pmu_ext_stop shift_double(struct x86_engine *engine, const struct x86_insn *insn,
+static enum pmu_ext_stop shift_double(struct engine *engine, const struct x86_insn *insn,
 				      u64 value, unsigned int count)
 {
 	unsigned int size = insn->size, width = size * 8;
@@ -99,7 +99,7 @@ static enum pmu_ext_stop shift_double(struct x86_engine *engine, const struct x8
 }
 
 /* The BMI2 forms, which have a destination of their own and leave the flags alone. */
-static u64 shift_without_flags(const struct x86_engine *engine, const struct x86_insn *insn,
+static u64 shift_without_flags(const struct engine *engine, const struct x86_insn *insn,
 			       u64 value)
 {
 	if (insn->op == X86_OP_RORX)
@@ -108,7 +108,7 @@ static u64 shift_without_flags(const struct x86_engine *engine, const struct x86
 		       masked_count(insn, x86_gpr(engine, insn->vvvv, 1)), insn->size);
 }
 
-enum pmu_ext_stop x86_run_shift(struct x86_engine *engine, const struct x86_insn *insn, u64 rm)
+enum pmu_ext_stop x86_run_shift(struct engine *engine, const struct x86_insn *insn, u64 rm)
 {
 	unsigned int count = count_of(engine, insn);
 

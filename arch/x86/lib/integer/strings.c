@@ -24,15 +24,15 @@ static u64 lowest(const struct walk *walk, u64 first)
 	return walk->step < 0 ? first - (walk->count - 1) * walk->size : first;
 }
 
-static enum pmu_ext_stop map_source(struct x86_engine *engine, const struct walk *walk)
+static enum pmu_ext_stop map_source(struct engine *engine, const struct walk *walk)
 {
 	u64 addr = lowest(walk, walk->source);
-	u64 pages = (addr % X86_PAGE_SIZE + walk->count * walk->size - 1) / X86_PAGE_SIZE + 1;
+	u64 pages = (addr % ENGINE_PAGE_SIZE + walk->count * walk->size - 1) / ENGINE_PAGE_SIZE + 1;
 	enum pmu_ext_stop stop = PMU_EXT_STOP_NONE;
 	struct x86_mapping *page;
 
-	for (; pages && !stop; pages--, addr += X86_PAGE_SIZE)
-		stop = x86_map(engine, addr, X86_PAGE_READ, &page);
+	for (; pages && !stop; pages--, addr += ENGINE_PAGE_SIZE)
+		stop = x86_map(engine, addr, ENGINE_PAGE_READ, &page);
 	return stop;
 }
 
@@ -42,7 +42,7 @@ static enum pmu_ext_stop map_source(struct x86_engine *engine, const struct walk
  */
 static unsigned int chunk_size(const struct walk *walk, bool copies)
 {
-	u64 distance = (walk->dest - walk->source) % X86_PAGE_SIZE;
+	u64 distance = (walk->dest - walk->source) % ENGINE_PAGE_SIZE;
 
 	if (walk->step < 0)
 		return walk->size;
@@ -59,7 +59,7 @@ static void fill_with(u8 *buf, u64 value, unsigned int size)
 }
 
 /* Chunks have another width than elements, so the observer hears of the first element first. */
-static void announce(struct x86_engine *engine, const struct walk *walk, bool copies)
+static void announce(struct engine *engine, const struct walk *walk, bool copies)
 {
 	u64 unused;
 
@@ -71,7 +71,7 @@ static void announce(struct x86_engine *engine, const struct walk *walk, bool co
 	x86_load(engine, walk->dest, walk->size, X86_ACCESS_STORE, &unused);
 }
 
-static enum pmu_ext_stop store_elements(struct x86_engine *engine, const struct walk *walk,
+static enum pmu_ext_stop store_elements(struct engine *engine, const struct walk *walk,
 					bool copies)
 {
 	unsigned int chunk = chunk_size(walk, copies);
@@ -110,7 +110,7 @@ static enum pmu_ext_stop store_elements(struct x86_engine *engine, const struct 
 }
 
 /* lods, cmps and scas. Leaves the number of elements that were read in the walk's count. */
-static enum pmu_ext_stop read_elements(struct x86_engine *engine, const struct x86_insn *insn,
+static enum pmu_ext_stop read_elements(struct engine *engine, const struct x86_insn *insn,
 				       struct walk *walk)
 {
 	unsigned int size = walk->size;
@@ -139,7 +139,7 @@ static enum pmu_ext_stop read_elements(struct x86_engine *engine, const struct x
 	return PMU_EXT_STOP_NONE;
 }
 
-enum pmu_ext_stop x86_run_string(struct x86_engine *engine, const struct x86_insn *insn)
+enum pmu_ext_stop x86_run_string(struct engine *engine, const struct x86_insn *insn)
 {
 	unsigned int addr_size = x86_address_size(insn);
 	bool repeated = insn->pp >= X86_PP_F3;

@@ -55,8 +55,8 @@ static bool writes_integer_state(const struct x86_insn *insn)
 	       (insn->opcode == 0xdf && insn->modrm >= 0xe0);
 }
 
-static enum pmu_ext_stop move_control_word(struct x86_engine *engine, u64 addr, bool stores,
-					   struct x86_vector_state *state)
+static enum pmu_ext_stop move_control_word(struct engine *engine, u64 addr, bool stores,
+					   struct engine_vectors *state)
 {
 	enum pmu_ext_stop stop;
 	u64 value;
@@ -69,9 +69,9 @@ static enum pmu_ext_stop move_control_word(struct x86_engine *engine, u64 addr, 
 	return stop;
 }
 
-enum pmu_ext_stop x86_run_x87(struct x86_engine *engine, const struct x86_insn *insn)
+enum pmu_ext_stop x86_run_x87(struct engine *engine, const struct x86_insn *insn)
 {
-	struct x86_vector_state *state = x86_thread_vectors(engine);
+	struct engine_vectors *state = x86_thread_vectors(engine);
 	unsigned int form = insn->flags & X86_INSN_MEM ? memory_form(insn) : 0;
 	u64 addr = x86_address(engine, insn), unknown;
 	u8 bytes[OPERAND_SIZE] = {};

@@ -20,14 +20,14 @@ struct operands {
 	u64 addr;
 };
 
-size_t x86_engine_size(void)
+size_t engine_size(void)
 {
-	_Static_assert(sizeof(struct x86_engine) <= ENGINE_SIZE_LIMIT, "the engine is too large");
+	_Static_assert(sizeof(struct engine) <= ENGINE_SIZE_LIMIT, "the engine is too large");
 
-	return sizeof(struct x86_engine);
+	return sizeof(struct engine);
 }
 
-void x86_engine_init(struct x86_engine *engine)
+void engine_init(struct engine *engine)
 {
 	x86_cpu_detect(&engine->cpu);
 	x86_shapes_learn(&engine->code.shapes);
@@ -42,14 +42,14 @@ static enum pmu_ext_stop refusal_for(u64 flags)
 	return flags & X86_AC ? PMU_EXT_STOP_UNSUPPORTED : PMU_EXT_STOP_NONE;
 }
 
-void x86_engine_start(struct x86_engine *engine, struct x86_host *host,
-		      const struct x86_regs *regs, u32 budget)
+void engine_start(struct engine *engine, struct engine_host *host,
+		  const struct engine_regs *regs, u32 budget)
 {
 	x86_shapes_prefetch(&engine->code.shapes);
-	memcpy(engine->gpr, regs->gpr, sizeof(regs->gpr));
+	memcpy(engine->gpr, regs->gpr, X86_NR_GPRS * sizeof(u64));
 	engine->gpr[X86_REG_IP] = regs->ip;
-	engine->gpr[X86_REG_FS] = regs->fs_base;
-	engine->gpr[X86_REG_GS] = regs->gs_base;
+	engine->gpr[X86_REG_FS] = regs->base[X86_FS];
+	engine->gpr[X86_REG_GS] = regs->base[X86_GS];
 	x86_flags_set(&engine->flags, regs->flags & X86_ARITH_FLAGS, 0);
 	engine->other_flags = regs->flags & ~(u64)X86_ARITH_FLAGS;
 	engine->insns = 0;
@@ -71,7 +71,7 @@ static __always_inline enum pmu_ext_stop retire(struct cursor *at)
 }
 
 /* Bytes above the operand's size mean nothing. */
-static __always_inline enum pmu_ext_stop load(struct x86_engine *engine, const struct cursor *at,
+static __always_inline enum pmu_ext_stop load(struct engine *engine, const struct cursor *at,
 					      u64 addr, u64 *value)
 {
 	bool update = (at->kind & (X86_UOP_STORE | X86_UOP_BRANCH)) == X86_UOP_STORE;
@@ -85,7 +85,7 @@ static __always_inline enum pmu_ext_stop load(struct x86_engine *engine, const s
 	return stop;
 }
 
-static __always_inline enum pmu_ext_stop store(struct x86_engine *engine, u64 addr,
+static __always_inline enum pmu_ext_stop store(struct engine *engine, u64 addr,
 					       unsigned int size, unsigned int kind, u64 value)
 {
 	if (likely(x86_try_store(&engine->memory, addr, size, value)))
@@ -119,7 +119,7 @@ static __always_inline u64 shift_alu(const struct x86_uop *uop, u64 x, unsigned 
 }
 
 /* Returns false if the operation reads a flag that is undefined. */
-static __always_inline bool other_alu(struct x86_engine *engine, const struct x86_uop *uop,
+static __always_inline bool other_alu(struct engine *engine, const struct x86_uop *uop,
 				      struct operands *in, u64 *result, unsigned int *kind)
 {
 	if (uop->alu <= X86_ALU_SAR) {
@@ -142,7 +142,7 @@ static __always_inline bool other_alu(struct x86_engine *engine, const struct x8
 	return true;
 }
 
-static __always_inline enum pmu_ext_stop run_alu(struct x86_engine *engine, struct cursor *at,
+static __always_inline enum pmu_ext_stop run_alu(struct engine *engine, struct cursor *at,
 						 struct operands *in)
 {
 	const struct x86_uop *uop = at->uop;
@@ -176,11 +176,11 @@ static __always_inline enum pmu_ext_stop run_alu(struct x86_engine *engine, stru
 }
 
 static __always_inline enum pmu_ext_stop
-retire_branch(struct x86_engine *engine, struct cursor *at, struct x86_branch_log *log,
-	      enum x86_branch_class class, bool taken, u64 target)
+retire_branch(struct engine *engine, struct cursor *at, struct engine_branch_log *log,
+	      enum engine_branch_class class, bool taken, u64 target)
 {
 	const struct x86_uop *uop = at->uop;
-	struct x86_branch *entry;
+	struct engine_branch *entry;
 
 	retire(at);
 	if (likely(!taken && !log->not_taken))
@@ -199,17 +199,17 @@ retire_branch(struct x86_engine *engine, struct cursor *at, struct x86_branch_lo
 	return log->count < log->capacity ? PMU_EXT_STOP_NONE : PMU_EXT_STOP_ENOUGH;
 }
 
-static __always_inline enum pmu_ext_stop run_branch(struct x86_engine *engine, struct cursor *at,
-						    struct x86_branch_log *log, u64 target)
+static __always_inline enum pmu_ext_stop run_branch(struct engine *engine, struct cursor *at,
+						    struct engine_branch_log *log, u64 target)
 {
 	const struct x86_uop *uop = at->uop;
-	enum x86_branch_class class = uop->alu;
+	enum engine_branch_class class = uop->alu;
 
 	if (at->kind & X86_UOP_CONDITIONAL) {
 		enum x86_truth truth = x86_condition(&engine->flags, uop->cc & 15);
 
 		if (truth == X86_FALSE)
-			return retire_branch(engine, at, log, X86_BRANCH_JCC, false, 0);
+			return retire_branch(engine, at, log, BRANCH_JCC, false, 0);
 		if (unlikely(truth == X86_UNDEFINED))
 			return PMU_EXT_STOP_UNKNOWN_VALUE;
 	}
@@ -222,14 +222,14 @@ static __always_inline enum pmu_ext_stop run_branch(struct x86_engine *engine, s
 		if (stop)
 			return stop;
 		engine->gpr[X86_RSP] -= 8;
-		if (unlikely(!uop->disp) && class == X86_BRANCH_CALL)
-			class = X86_BRANCH_ZERO_CALL;
+		if (unlikely(!uop->disp) && class == BRANCH_CALL)
+			class = BRANCH_ZERO_CALL;
 	}
 	engine->gpr[X86_RSP] += uop->stack;
 	return retire_branch(engine, at, log, class, true, target);
 }
 
-static __always_inline enum pmu_ext_stop run_load(struct x86_engine *engine, struct cursor *at,
+static __always_inline enum pmu_ext_stop run_load(struct engine *engine, struct cursor *at,
 						  u64 value)
 {
 	engine->gpr[X86_RSP] += at->uop->stack;
@@ -237,7 +237,7 @@ static __always_inline enum pmu_ext_stop run_load(struct x86_engine *engine, str
 	return retire(at);
 }
 
-static __always_inline enum pmu_ext_stop run_store(struct x86_engine *engine, struct cursor *at,
+static __always_inline enum pmu_ext_stop run_store(struct engine *engine, struct cursor *at,
 						   const struct operands *in)
 {
 	enum pmu_ext_stop stop;
@@ -249,8 +249,8 @@ static __always_inline enum pmu_ext_stop run_store(struct x86_engine *engine, st
 	return retire(at);
 }
 
-static __always_inline enum pmu_ext_stop run_general(struct x86_engine *engine, struct cursor *at,
-						     struct x86_branch_log *log)
+static __always_inline enum pmu_ext_stop run_general(struct engine *engine, struct cursor *at,
+						     struct engine_branch_log *log)
 {
 	const struct x86_insn *insn = &engine->code.insns[(u32)at->uop->imm % X86_WINDOW_INSNS];
 	enum pmu_ext_stop stop;
@@ -268,7 +268,7 @@ static __always_inline enum pmu_ext_stop run_general(struct x86_engine *engine, 
 	return retire(at);
 }
 
-static __always_inline enum pmu_ext_stop translate(struct x86_engine *engine, struct cursor *at)
+static __always_inline enum pmu_ext_stop translate(struct engine *engine, struct cursor *at)
 {
 	u64 ip = at->uop->ip;
 	enum pmu_ext_stop stop;
@@ -279,8 +279,8 @@ static __always_inline enum pmu_ext_stop translate(struct x86_engine *engine, st
 	return stop;
 }
 
-static __always_inline enum pmu_ext_stop run_one(struct x86_engine *engine, struct cursor *at,
-						 struct x86_branch_log *log)
+static __always_inline enum pmu_ext_stop run_one(struct engine *engine, struct cursor *at,
+						 struct engine_branch_log *log)
 {
 	const struct x86_uop *uop = at->uop;
 	u64 *gpr = engine->gpr;
@@ -314,7 +314,7 @@ static __always_inline enum pmu_ext_stop run_one(struct x86_engine *engine, stru
 	return run_store(engine, at, &in);
 }
 
-static enum pmu_ext_stop run_until(struct x86_engine *engine, struct x86_branch_log *log,
+static enum pmu_ext_stop run_until(struct engine *engine, struct engine_branch_log *log,
 				   u32 limit)
 {
 	struct cursor at = { .uop = engine->uop, .insns = engine->insns };
@@ -333,16 +333,16 @@ static enum pmu_ext_stop run_until(struct x86_engine *engine, struct x86_branch_
 	return stop;
 }
 
-enum pmu_ext_stop x86_engine_run(struct x86_engine *engine, struct x86_branch_log *log)
+enum pmu_ext_stop engine_run(struct engine *engine, struct engine_branch_log *log)
 {
 	if (log->count >= log->capacity)
 		return PMU_EXT_STOP_ENOUGH;
 	return run_until(engine, log, engine->budget);
 }
 
-enum pmu_ext_stop x86_engine_step(struct x86_engine *engine, struct x86_branch *branch)
+enum pmu_ext_stop engine_step(struct engine *engine, struct engine_branch *branch)
 {
-	struct x86_branch_log log = {
+	struct engine_branch_log log = {
 		.entries = branch,
 		.capacity = 1,
 		.classes = U32_MAX,
@@ -356,7 +356,7 @@ enum pmu_ext_stop x86_engine_step(struct x86_engine *engine, struct x86_branch *
 	if (engine->insns == before)
 		return stop;
 	if (!log.count) {
-		*branch = (struct x86_branch){
+		*branch = (struct engine_branch){
 			.from = from,
 			.to = engine->gpr[X86_REG_IP],
 			.insns = engine->insns,
@@ -366,27 +366,27 @@ enum pmu_ext_stop x86_engine_step(struct x86_engine *engine, struct x86_branch *
 	return PMU_EXT_STOP_NONE;
 }
 
-u64 x86_engine_regs(const struct x86_engine *engine, struct x86_regs *regs)
+u64 engine_get_regs(const struct engine *engine, struct engine_regs *regs)
 {
 	struct x86_flag_bits bits = x86_flags_get(&engine->flags);
 
-	memcpy(regs->gpr, engine->gpr, sizeof(regs->gpr));
+	memcpy(regs->gpr, engine->gpr, X86_NR_GPRS * sizeof(u64));
 	regs->ip = engine->gpr[X86_REG_IP];
 	regs->flags = engine->other_flags | bits.set;
 	/* Every instruction that completes clears RF. */
 	if (engine->insns)
 		regs->flags &= ~(u64)X86_RF;
-	regs->fs_base = engine->gpr[X86_REG_FS];
-	regs->gs_base = engine->gpr[X86_REG_GS];
+	regs->base[X86_FS] = engine->gpr[X86_REG_FS];
+	regs->base[X86_GS] = engine->gpr[X86_REG_GS];
 	return bits.undefined;
 }
 
-u32 x86_engine_insns(const struct x86_engine *engine)
+u32 engine_insns(const struct engine *engine)
 {
 	return engine->insns;
 }
 
-bool x86_charge(struct x86_engine *engine, u64 extra)
+bool x86_charge(struct engine *engine, u64 extra)
 {
 	if (extra >= engine->budget - engine->insns)
 		return false;
@@ -395,7 +395,7 @@ bool x86_charge(struct x86_engine *engine, u64 extra)
 	return true;
 }
 
-struct x86_vector_state *x86_thread_vectors(struct x86_engine *engine)
+struct engine_vectors *x86_thread_vectors(struct engine *engine)
 {
 	if (!engine->vectors_asked) {
 		engine->vectors_asked = true;

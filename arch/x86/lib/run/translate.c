@@ -8,7 +8,7 @@
 #define HASHED_BYTES	6
 #define MAX_RUN		64
 /* Below this offset in a page, X86_FETCH_SIZE bytes can be read from it. */
-#define DIRECT_SPAN	(X86_PAGE_SIZE - X86_FETCH_SIZE + 1)
+#define DIRECT_SPAN	(ENGINE_PAGE_SIZE - X86_FETCH_SIZE + 1)
 
 void x86_code_reset(struct x86_code *code)
 {
@@ -66,7 +66,7 @@ static __always_inline bool holds(const struct x86_decoded *entry, const u8 *byt
 }
 
 /* The caller makes sure that there is room for one more struct x86_insn. */
-static __always_inline enum pmu_ext_stop decode_cached(struct x86_engine *engine,
+static __always_inline enum pmu_ext_stop decode_cached(struct engine *engine,
 						       const u8 *bytes, struct x86_uop *uop)
 {
 	struct x86_code *code = &engine->code;
@@ -96,12 +96,12 @@ static __always_inline void end_run(struct x86_uop *uop, u64 ip)
 }
 
 /* Near the end of a page, or in one that has been stored to. */
-static noinline enum pmu_ext_stop translate_one(struct x86_engine *engine, u64 ip,
+static noinline enum pmu_ext_stop translate_one(struct engine *engine, u64 ip,
 						const struct x86_mapping *page)
 {
 	struct x86_uop *uop = &engine->code.uops[UNCACHED_UOP];
-	unsigned int offset = ip % X86_PAGE_SIZE;
-	unsigned int size = min_t(unsigned int, X86_PAGE_SIZE - offset, X86_FETCH_SIZE);
+	unsigned int offset = ip % ENGINE_PAGE_SIZE;
+	unsigned int size = min_t(unsigned int, ENGINE_PAGE_SIZE - offset, X86_FETCH_SIZE);
 	u8 bytes[X86_DECODE_BYTES] = {};
 	enum pmu_ext_stop stop;
 	struct x86_insn insn;
@@ -111,7 +111,7 @@ static noinline enum pmu_ext_stop translate_one(struct x86_engine *engine, u64 i
 	if (x86_decode(bytes, size, &insn) == X86_DECODE_SHORT) {
 		struct x86_mapping *next;
 
-		stop = x86_map(engine, ip + size, X86_PAGE_EXEC, &next);
+		stop = x86_map(engine, ip + size, ENGINE_PAGE_EXEC, &next);
 		if (stop)
 			return stop;
 		memcpy(bytes + size, next->bytes, X86_FETCH_SIZE - size);
@@ -139,11 +139,11 @@ static __always_inline bool is_branch(const struct x86_code *code, const struct 
  * What lies ahead may never run, so only the first instruction can stop the window.
  * Every branch ends the run: the budget then bounds translation as well.
  */
-static __always_inline enum pmu_ext_stop translate_run(struct x86_engine *engine, u64 ip,
+static __always_inline enum pmu_ext_stop translate_run(struct engine *engine, u64 ip,
 						       const u8 *page, struct x86_uop *first)
 {
 	struct x86_code *code = &engine->code;
-	u64 offset = ip % X86_PAGE_SIZE;
+	u64 offset = ip % ENGINE_PAGE_SIZE;
 	/* No instruction is shorter than a byte, so this bounds the run as well. */
 	u64 end = min_t(u64, DIRECT_SPAN, offset + MAX_RUN);
 	enum pmu_ext_stop stop = PMU_EXT_STOP_NONE;
@@ -175,7 +175,7 @@ static __always_inline enum pmu_ext_stop translate_run(struct x86_engine *engine
 	return uop == first ? stop : PMU_EXT_STOP_NONE;
 }
 
-enum pmu_ext_stop x86_code_translate(struct x86_engine *engine, const struct x86_uop **uop)
+enum pmu_ext_stop x86_code_translate(struct engine *engine, const struct x86_uop **uop)
 {
 	struct x86_code *code = &engine->code;
 	u64 ip = (*uop)->ip;
@@ -193,14 +193,14 @@ enum pmu_ext_stop x86_code_translate(struct x86_engine *engine, const struct x86
 		x86_code_reset(code);
 		first = FIRST_UOP;
 	}
-	if (unlikely(!x86_page_is_fast(page, ip, X86_PAGE_EXEC))) {
-		enum pmu_ext_stop stop = x86_map(engine, ip, X86_PAGE_EXEC, &page);
+	if (unlikely(!x86_page_is_fast(page, ip, ENGINE_PAGE_EXEC))) {
+		enum pmu_ext_stop stop = x86_map(engine, ip, ENGINE_PAGE_EXEC, &page);
 
 		if (stop)
 			return stop;
 	}
-	if (unlikely(!x86_page_is_fast(page, ip, X86_PAGE_EXEC) ||
-		     ip % X86_PAGE_SIZE >= DIRECT_SPAN)) {
+	if (unlikely(!x86_page_is_fast(page, ip, ENGINE_PAGE_EXEC) ||
+		     ip % ENGINE_PAGE_SIZE >= DIRECT_SPAN)) {
 		*uop = &code->uops[UNCACHED_UOP];
 		return translate_one(engine, ip, page);
 	}

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "arch/x86/lib/run/unwind.h"
+#include "arch/x86/lib/x86.h"
 
-unsigned int x86_unwind(struct x86_engine *engine, const struct x86_regs *regs, u64 *ips,
-			unsigned int max)
+unsigned int engine_unwind(struct engine *engine, const struct engine_regs *regs, u64 *ips,
+			   unsigned int max)
 {
 	struct {
 		u64 caller_frame;
@@ -12,7 +12,7 @@ unsigned int x86_unwind(struct x86_engine *engine, const struct x86_regs *regs, 
 
 	while (count < max) {
 		ips[count++] = frame.ip;
-		if (!x86_engine_read(engine, frame.caller_frame, &frame, sizeof(frame)))
+		if (!engine_read(engine, frame.caller_frame, &frame, sizeof(frame)))
 			break;
 	}
 	return count;

@@ -50,7 +50,7 @@ static enum pmu_ext_stop load_source(struct vec_run *run)
 
 enum pmu_ext_stop vec_read_b(struct vec_run *run)
 {
-	struct x86_engine *engine = run->engine;
+	struct engine *engine = run->engine;
 	struct vec_value *operand = &engine->vec.operand;
 
 	if (run->plan.source == VEC_IN_VECTOR) {
@@ -249,7 +249,7 @@ static enum pmu_ext_stop run_special(struct vec_run *run)
 	return op == VEC_GATHER ? vec_gather(run) : vec_move_by_sign(run);
 }
 
-enum pmu_ext_stop vec_run_general(struct x86_engine *engine, const struct x86_insn *insn,
+enum pmu_ext_stop vec_run_general(struct engine *engine, const struct x86_insn *insn,
 				  const struct vec_value *b)
 {
 	struct vec_run run = {

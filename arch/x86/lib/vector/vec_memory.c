@@ -17,7 +17,7 @@ static bool read_enabled(struct vec_run *run)
 
 enum pmu_ext_stop vec_move_by_sign(struct vec_run *run)
 {
-	struct x86_engine *engine = run->engine;
+	struct engine *engine = run->engine;
 	u64 select, addr = x86_address(engine, run->insn);
 	unsigned int size = vec_out_size(run);
 	enum pmu_ext_stop stop;
@@ -42,7 +42,7 @@ static enum pmu_ext_stop gather_element(struct vec_run *run, unsigned int i)
 {
 	unsigned int log = run->plan.element, size = 1U << log;
 	const struct x86_insn *insn = run->insn;
-	struct x86_engine *engine = run->engine;
+	struct engine *engine = run->engine;
 	u64 offset = vec_get_signed(run->b, run->plan.from, i), value = 0, unknown = 0;
 	enum pmu_ext_stop stop;
 
@@ -63,7 +63,7 @@ enum pmu_ext_stop vec_gather(struct vec_run *run)
 	unsigned int i, size = vec_out_size(run), count = vec_count(run);
 	static const struct vec_value zero;
 	const struct x86_insn *insn = run->insn;
-	struct x86_engine *engine = run->engine;
+	struct engine *engine = run->engine;
 	const struct vec_value *old = vec_read(engine, insn->reg, size);
 
 	run->b = vec_read(engine, insn->rm, 1U << run->plan.in);

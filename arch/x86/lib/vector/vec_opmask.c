@@ -42,7 +42,7 @@ static u64 compute(const struct vec_run *run, u64 a, u64 b, unsigned int bits)
 static enum pmu_ext_stop write_result(struct vec_run *run, u64 value, bool known)
 {
 	unsigned int size = 1U << run->plan.element;
-	struct x86_engine *engine = run->engine;
+	struct engine *engine = run->engine;
 
 	if (run->plan.dest == VEC_IN_MEMORY)
 		return x86_store_bytes(engine, x86_address(engine, run->insn), &value, size,

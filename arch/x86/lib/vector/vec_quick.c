@@ -6,7 +6,7 @@
  */
 #include "arch/x86/lib/vector/vec_run.h"
 
-static enum pmu_ext_stop move_whole(struct x86_engine *engine, const struct x86_insn *insn,
+static enum pmu_ext_stop move_whole(struct engine *engine, const struct x86_insn *insn,
 				    union vec_plan plan)
 {
 	const struct vec_value *value = &engine->vec.operand;
@@ -28,7 +28,7 @@ static enum pmu_ext_stop move_whole(struct x86_engine *engine, const struct x86_
 	return PMU_EXT_STOP_NONE;
 }
 
-static __always_inline enum pmu_ext_stop write_words(struct x86_engine *engine,
+static __always_inline enum pmu_ext_stop write_words(struct engine *engine,
 						     const struct x86_insn *insn, u64 low, u64 high)
 {
 	struct vec_value *to = &engine->vec.reg[insn->reg % X86_NR_VECTORS];
@@ -40,7 +40,7 @@ static __always_inline enum pmu_ext_stop write_words(struct x86_engine *engine,
 	return PMU_EXT_STOP_NONE;
 }
 
-static __always_inline enum pmu_ext_stop move_low(struct x86_engine *engine,
+static __always_inline enum pmu_ext_stop move_low(struct engine *engine,
 						  const struct x86_insn *insn, union vec_plan plan,
 						  const struct vec_value *b)
 {
@@ -56,7 +56,7 @@ static __always_inline enum pmu_ext_stop move_low(struct x86_engine *engine,
 	return PMU_EXT_STOP_NONE;
 }
 
-static __always_inline enum pmu_ext_stop combine(struct x86_engine *engine,
+static __always_inline enum pmu_ext_stop combine(struct engine *engine,
 						 const struct x86_insn *insn, enum vec_op op,
 						 const u64 *a, const u64 *b)
 {
@@ -94,7 +94,7 @@ static __always_inline u64 calculate(struct sf_env *env, union vec_plan plan, u6
 	}
 }
 
-static __always_inline enum pmu_ext_stop scalar_double(struct x86_engine *engine,
+static __always_inline enum pmu_ext_stop scalar_double(struct engine *engine,
 						       const struct x86_insn *insn,
 						       union vec_plan plan, const u64 *a, u64 b)
 {
@@ -119,7 +119,7 @@ static __always_inline enum pmu_ext_stop scalar_double(struct x86_engine *engine
 	return PMU_EXT_STOP_NONE;
 }
 
-static __always_inline enum pmu_ext_stop read_small(struct x86_engine *engine,
+static __always_inline enum pmu_ext_stop read_small(struct engine *engine,
 						    const struct x86_insn *insn,
 						    union vec_plan plan)
 {
@@ -135,7 +135,7 @@ static __always_inline enum pmu_ext_stop read_small(struct x86_engine *engine,
 	return PMU_EXT_STOP_NONE;
 }
 
-static enum pmu_ext_stop run_small(struct x86_engine *engine, const struct x86_insn *insn,
+static enum pmu_ext_stop run_small(struct engine *engine, const struct x86_insn *insn,
 				   union vec_plan plan)
 {
 	const struct vec_value *a, *b = &engine->vec.operand;
@@ -195,7 +195,7 @@ enum vec_path vec_choose_path(const struct x86_insn *insn, union vec_plan plan)
 	return small && !insn->vl ? VEC_PATH_SMALL : VEC_PATH_GENERAL;
 }
 
-enum pmu_ext_stop x86_vec_execute(struct x86_engine *engine, const struct x86_insn *insn)
+enum pmu_ext_stop x86_vec_execute(struct engine *engine, const struct x86_insn *insn)
 {
 	union vec_plan plan = { .bits = insn->vec };
 

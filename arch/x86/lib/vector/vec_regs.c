@@ -5,7 +5,7 @@
 #define NR_SSE_REGS	16
 
 /* XSAVE keeps a register in up to three pieces. NULL stands for zeros. */
-static const u8 *find_lane(const struct x86_vector_state *thread, size_t reg, size_t lane)
+static const u8 *find_lane(const struct engine_vectors *thread, size_t reg, size_t lane)
 {
 	const u8 *area = lane ? thread->ymm_high : thread->xmm;
 	size_t index = reg % NR_SSE_REGS;
@@ -20,7 +20,7 @@ static const u8 *find_lane(const struct x86_vector_state *thread, size_t reg, si
 	return area ? area + index * VEC_LANE : NULL;
 }
 
-static void fetch_lane(struct x86_engine *engine, unsigned int reg, unsigned int lane)
+static void fetch_lane(struct engine *engine, unsigned int reg, unsigned int lane)
 {
 	struct vec_value *value = &engine->vec.reg[reg];
 	u64 bits = x86_low_bits(VEC_LANE) << lane * VEC_LANE;
@@ -29,7 +29,7 @@ static void fetch_lane(struct x86_engine *engine, unsigned int reg, unsigned int
 
 	value->unknown &= ~bits;
 	if (!lane || !(engine->vec.held.upper_zero >> reg & 1)) {
-		const struct x86_vector_state *thread = x86_thread_vectors(engine);
+		const struct engine_vectors *thread = x86_thread_vectors(engine);
 
 		if (thread)
 			bytes = find_lane(thread, reg, lane);
@@ -42,7 +42,7 @@ static void fetch_lane(struct x86_engine *engine, unsigned int reg, unsigned int
 		__builtin_memset(words, 0, VEC_LANE);
 }
 
-void vec_fetch_register(struct x86_engine *engine, unsigned int reg, unsigned int lanes)
+void vec_fetch_register(struct engine *engine, unsigned int reg, unsigned int lanes)
 {
 	unsigned int missing;
 
@@ -53,13 +53,13 @@ void vec_fetch_register(struct x86_engine *engine, unsigned int reg, unsigned in
 		fetch_lane(engine, reg, __builtin_ctz(missing) % NR_LANES);
 }
 
-bool vec_read_opmask(struct x86_engine *engine, unsigned int reg, u64 *value)
+bool vec_read_opmask(struct engine *engine, unsigned int reg, u64 *value)
 {
 	struct x86_vec *vec = &engine->vec;
 
 	reg %= X86_NR_OPMASKS;
 	if (!(vec->held.opmasks & BIT(reg))) {
-		const struct x86_vector_state *thread = x86_thread_vectors(engine);
+		const struct engine_vectors *thread = x86_thread_vectors(engine);
 		u64 bits = 0;
 
 		if (thread && thread->opmask)
@@ -70,7 +70,7 @@ bool vec_read_opmask(struct x86_engine *engine, unsigned int reg, u64 *value)
 	return !(vec->opmask_unknown & BIT(reg));
 }
 
-u64 x86_engine_vector(struct x86_engine *engine, unsigned int reg, u8 *bytes)
+u64 x86_engine_vector(struct engine *engine, unsigned int reg, u8 *bytes)
 {
 	const struct vec_value *value = vec_read(engine, reg, X86_VECTOR_SIZE);
 
@@ -78,12 +78,12 @@ u64 x86_engine_vector(struct x86_engine *engine, unsigned int reg, u8 *bytes)
 	return ~value->unknown;
 }
 
-u64 x86_engine_opmask(struct x86_engine *engine, unsigned int reg, u64 *value)
+u64 x86_engine_opmask(struct engine *engine, unsigned int reg, u64 *value)
 {
 	return vec_read_opmask(engine, reg, value) ? U64_MAX : 0;
 }
 
-u32 x86_engine_mxcsr(struct x86_engine *engine, u32 *value)
+u32 x86_engine_mxcsr(struct engine *engine, u32 *value)
 {
 	*value = 0;
 	if (!vec_hold_mxcsr(engine))

@@ -93,10 +93,10 @@ static inline unsigned int vec_lanes(unsigned int size)
  * @reg: Below X86_NR_VECTORS.
  * @lanes: Those that must be held afterwards.
  */
-void vec_fetch_register(struct x86_engine *engine, unsigned int reg, unsigned int lanes);
+void vec_fetch_register(struct engine *engine, unsigned int reg, unsigned int lanes);
 
 /* A register, of which only the first @size bytes and their unknown bits mean anything. */
-static __always_inline const struct vec_value *vec_read(struct x86_engine *engine, unsigned int reg,
+static __always_inline const struct vec_value *vec_read(struct engine *engine, unsigned int reg,
 							unsigned int size)
 {
 	reg %= X86_NR_VECTORS;
@@ -138,7 +138,7 @@ static __always_inline void vec_write(struct x86_vec *vec, unsigned int reg,
  *
  * Return: False if it is unknown.
  */
-bool vec_read_opmask(struct x86_engine *engine, unsigned int reg, u64 *value);
+bool vec_read_opmask(struct engine *engine, unsigned int reg, u64 *value);
 
 static inline void vec_write_opmask(struct x86_vec *vec, unsigned int reg, u64 value, bool known)
 {
@@ -163,9 +163,9 @@ static inline void vec_raise(struct x86_vec *vec, u32 exceptions)
 }
 
 /* Make x86_vec.mxcsr valid. False if the thread's state is unknown. */
-static inline bool vec_hold_mxcsr(struct x86_engine *engine)
+static inline bool vec_hold_mxcsr(struct engine *engine)
 {
-	const struct x86_vector_state *thread;
+	const struct engine_vectors *thread;
 
 	if (likely(engine->vec.held.mxcsr))
 		return true;

@@ -8,7 +8,7 @@
 #include "arch/x86/lib/vector/vec_regs.h"
 
 struct vec_run {
-	struct x86_engine *engine;
+	struct engine *engine;
 	const struct x86_insn *insn;
 	/* The sources that the plan does not use point to b. */
 	const struct vec_value *a;
@@ -66,7 +66,7 @@ static inline bool vec_afford(struct vec_run *run, unsigned int effort)
 {
 	struct vec_held *held = &run->engine->vec.held;
 
-	if (held->effort + effort > VEC_FREE_EFFORT + x86_engine_insns(run->engine))
+	if (held->effort + effort > VEC_FREE_EFFORT + engine_insns(run->engine))
 		return false;
 	held->effort += effort;
 	return true;
@@ -89,7 +89,7 @@ static inline bool vec_misaligned(const struct x86_insn *insn, u64 addr, unsigne
 }
 
 /* Into x86_vec.operand. */
-static inline enum pmu_ext_stop vec_load(struct x86_engine *engine, const struct x86_insn *insn,
+static inline enum pmu_ext_stop vec_load(struct engine *engine, const struct x86_insn *insn,
 					 unsigned int size, u64 select)
 {
 	struct vec_value *operand = &engine->vec.operand;
@@ -100,7 +100,7 @@ static inline enum pmu_ext_stop vec_load(struct x86_engine *engine, const struct
 	return x86_load_bytes(engine, addr, operand->word, size, select, &operand->unknown);
 }
 
-static inline enum pmu_ext_stop vec_store(struct x86_engine *engine, const struct x86_insn *insn,
+static inline enum pmu_ext_stop vec_store(struct engine *engine, const struct x86_insn *insn,
 					  const struct vec_value *value, unsigned int size,
 					  u64 select)
 {
@@ -142,7 +142,7 @@ static inline u32 vec_order_flags(enum sf_relation relation)
  *
  * Return: PMU_EXT_STOP_NONE, or why the window ends.
  */
-enum pmu_ext_stop vec_run_general(struct x86_engine *engine, const struct x86_insn *insn,
+enum pmu_ext_stop vec_run_general(struct engine *engine, const struct x86_insn *insn,
 				  const struct vec_value *b);
 
 /**

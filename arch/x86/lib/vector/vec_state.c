@@ -33,7 +33,7 @@ static void zero_all(struct x86_vec *vec)
 		vec_write(vec, reg, &zero, VEC_LANE, X86_ENC_VEX);
 }
 
-static enum pmu_ext_stop load_known(struct x86_engine *engine, u64 addr, void *buf,
+static enum pmu_ext_stop load_known(struct engine *engine, u64 addr, void *buf,
 				    unsigned int size)
 {
 	u64 unknown = 0;
@@ -43,7 +43,7 @@ static enum pmu_ext_stop load_known(struct x86_engine *engine, u64 addr, void *b
 }
 
 /* The last thing that an instruction does, if it can stop. */
-static enum pmu_ext_stop load_mxcsr(struct x86_engine *engine, u64 addr)
+static enum pmu_ext_stop load_mxcsr(struct engine *engine, u64 addr)
 {
 	u32 value = 0;
 	enum pmu_ext_stop stop = load_known(engine, addr, &value, sizeof(value));
@@ -56,7 +56,7 @@ static enum pmu_ext_stop load_mxcsr(struct x86_engine *engine, u64 addr)
 	return PMU_EXT_STOP_NONE;
 }
 
-static enum pmu_ext_stop store_mxcsr(struct x86_engine *engine, u64 addr)
+static enum pmu_ext_stop store_mxcsr(struct engine *engine, u64 addr)
 {
 	u32 value, known = x86_engine_mxcsr(engine, &value);
 
@@ -64,7 +64,7 @@ static enum pmu_ext_stop store_mxcsr(struct x86_engine *engine, u64 addr)
 			       known ? known != U32_MAX : x86_low_bits(sizeof(value)));
 }
 
-static u64 requested_components(const struct x86_engine *engine)
+static u64 requested_components(const struct engine *engine)
 {
 	return (engine->gpr[X86_RDX] << 32 | (u32)engine->gpr[X86_RAX]) & engine->cpu.xcr0;
 }
@@ -83,7 +83,7 @@ static u32 image_size(const struct x86_xsave_layout *layout, u64 components, u64
 }
 
 /* Only after x86_store_prepare(). */
-static void store_unknown(struct x86_engine *engine, u64 addr, u32 start, u32 end)
+static void store_unknown(struct engine *engine, u64 addr, u32 start, u32 end)
 {
 	static const u8 zeros[X86_VECTOR_SIZE];
 
@@ -94,7 +94,7 @@ static void store_unknown(struct x86_engine *engine, u64 addr, u32 start, u32 en
 	}
 }
 
-static enum pmu_ext_stop save(struct x86_engine *engine, u64 addr, enum vec_op op)
+static enum pmu_ext_stop save(struct engine *engine, u64 addr, enum vec_op op)
 {
 	u64 components = requested_components(engine);
 	u32 size = X86_FXSAVE_SIZE;
@@ -123,7 +123,7 @@ static enum pmu_ext_stop save(struct x86_engine *engine, u64 addr, enum vec_op o
 }
 
 /* An image is smaller than a page, so its two ends stand for all of it. */
-static enum pmu_ext_stop check_readable(struct x86_engine *engine, u64 addr, u32 size)
+static enum pmu_ext_stop check_readable(struct engine *engine, u64 addr, u32 size)
 {
 	u64 byte, unknown;
 
@@ -131,9 +131,9 @@ static enum pmu_ext_stop check_readable(struct x86_engine *engine, u64 addr, u32
 	       x86_load_bytes(engine, addr + size - 1, &byte, 1, U64_MAX, &unknown);
 }
 
-static void forget_registers(struct x86_engine *engine, bool x87)
+static void forget_registers(struct engine *engine, bool x87)
 {
-	struct x86_vector_state *thread = x87 ? x86_thread_vectors(engine) : NULL;
+	struct engine_vectors *thread = x87 ? x86_thread_vectors(engine) : NULL;
 	struct x86_vec *vec = &engine->vec;
 	unsigned int reg;
 
@@ -149,7 +149,7 @@ static void forget_registers(struct x86_engine *engine, bool x87)
 		thread->fcw = 0;
 }
 
-static enum pmu_ext_stop fxrstor(struct x86_engine *engine, u64 addr)
+static enum pmu_ext_stop fxrstor(struct engine *engine, u64 addr)
 {
 	enum pmu_ext_stop stop;
 
@@ -182,7 +182,7 @@ static bool header_valid(const struct x86_cpu *cpu, const struct xsave_header *h
 	return !(room & ~cpu->xcr0) && !(header->xstate_bv & ~room);
 }
 
-static enum pmu_ext_stop xrstor(struct x86_engine *engine, u64 addr)
+static enum pmu_ext_stop xrstor(struct engine *engine, u64 addr)
 {
 	u64 components = requested_components(engine);
 	struct xsave_header header;
@@ -214,7 +214,7 @@ static enum pmu_ext_stop xrstor(struct x86_engine *engine, u64 addr)
 
 enum pmu_ext_stop vec_state(struct vec_run *run)
 {
-	struct x86_engine *engine = run->engine;
+	struct engine *engine = run->engine;
 	enum vec_op op = run->plan.op;
 
 	switch (op) {

@@ -22,7 +22,7 @@
 enum { FADD, FMUL, FCOM, FCOMP, FSUB, FSUBR, FDIV, FDIVR };
 
 struct step {
-	struct x86_engine *engine;
+	struct engine *engine;
 	const struct x86_insn *insn;
 	struct vec_x87 x87;	/* a copy, as the instruction may yet stop */
 	struct sf80_env env;
@@ -307,7 +307,7 @@ static void run(struct step *s)
 }
 
 /* An image has the registers in the order of the stack. */
-static void fetch(struct vec_x87 *x87, const struct x86_vector_state *thread)
+static void fetch(struct vec_x87 *x87, const struct engine_vectors *thread)
 {
 	size_t i;
 
@@ -324,8 +324,8 @@ static bool moves_control_word(const struct x86_insn *insn)
 	return insn->opcode == 0xd9 && insn->flags & X86_INSN_MEM && (insn->modrm >> 3 & 7) >= 5;
 }
 
-bool vec_x87_execute(struct x86_engine *engine, const struct x86_insn *insn,
-		     const struct x86_vector_state *thread, enum pmu_ext_stop *stop)
+bool vec_x87_execute(struct engine *engine, const struct x86_insn *insn,
+		     const struct engine_vectors *thread, enum pmu_ext_stop *stop)
 {
 	struct step s = { .engine = engine, .insn = insn, .env.fcw = thread->fcw };
 	struct x86_vec *vec = &engine->vec;
