@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "user/lib/perfdata/writer.h"
+#include "user/lib/writer/writer.h"
 
 #define DEPTH		32
 #define RINGS		4

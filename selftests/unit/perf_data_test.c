@@ -4,7 +4,7 @@
 
 #include "user/lib/perfdata/compose.h"
 #include "user/lib/perfdata/file.h"
-#include "user/lib/perfdata/writer.h"
+#include "user/lib/writer/writer.h"
 
 #include "kselftest_harness.h"
 

@@ -6,7 +6,7 @@
 #include <linux/perf_event.h>
 #include <sys/types.h>
 
-#include "user/lib/perfdata/writer.h"
+#include "user/lib/writer/writer.h"
 
 struct traced_record {
 	/* Either or both. Beside @pids the command is not traced, but its end is the end. */

@@ -8,7 +8,7 @@
 #ifndef PMU_USER_PTRACE_SPACE_H
 #define PMU_USER_PTRACE_SPACE_H
 
-#include "user/lib/perfdata/synth.h"
+#include "user/lib/writer/synth.h"
 
 struct traced_space;
 

@@ -8,7 +8,7 @@
 #include "user/lib/util/array.h"
 #include "user/lib/event/open.h"
 #include "user/lib/record/event_set.h"
-#include "user/lib/perfdata/synth.h"
+#include "user/lib/writer/synth.h"
 #include "user/lib/util/read_line.h"
 
 /* Without root, both rings of a CPU fit the default of kernel.perf_event_mlock_kb. */

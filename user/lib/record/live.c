@@ -11,7 +11,7 @@
 #include "user/lib/record/event_set.h"
 #include "user/lib/record/live.h"
 #include "user/lib/util/must.h"
-#include "user/lib/perfdata/synth.h"
+#include "user/lib/writer/synth.h"
 #include "user/lib/record/pt.h"
 
 #define ROUND_MS	100

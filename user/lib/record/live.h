@@ -3,7 +3,7 @@
 #ifndef PMU_USER_RECORD_LIVE_H
 #define PMU_USER_RECORD_LIVE_H
 
-#include "user/lib/perfdata/writer.h"
+#include "user/lib/writer/writer.h"
 #include "user/lib/record/plan.h"
 
 struct live_record {

@@ -6,8 +6,8 @@
  * sticks: later calls do nothing and return -1 too, and perf_writer_close()
  * gives the cause. So a caller need only check often enough to stop early.
  */
-#ifndef PMU_USER_PERFDATA_WRITER_H
-#define PMU_USER_PERFDATA_WRITER_H
+#ifndef PMU_USER_WRITER_WRITER_H
+#define PMU_USER_WRITER_WRITER_H
 
 #include <sys/uio.h>
 
@@ -124,4 +124,4 @@ int perf_writer_close(struct perf_writer *writer, struct failure *why);
  */
 void perf_writer_discard(struct perf_writer *writer);
 
-#endif /* PMU_USER_PERFDATA_WRITER_H */
+#endif /* PMU_USER_WRITER_WRITER_H */

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Records for what existed before a recording began, made from /proc. */
-#ifndef PMU_USER_PERFDATA_SYNTH_H
-#define PMU_USER_PERFDATA_SYNTH_H
+#ifndef PMU_USER_WRITER_SYNTH_H
+#define PMU_USER_WRITER_SYNTH_H
 
 #include <sys/types.h>
 
-#include "user/lib/perfdata/writer.h"
+#include "user/lib/writer/writer.h"
 
 /* A visitor returns 0 to go on; any other value ends the walk and is its result. */
 typedef int (*proc_map_fn)(const struct perf_mmap *map, void *context);
@@ -65,4 +65,4 @@ int perf_synth_process(struct perf_writer *writer, const struct perf_event_attr 
 int perf_synth_kernel(struct perf_writer *writer, const struct perf_event_attr *attr,
 		      const struct perf_sample *id);
 
-#endif /* PMU_USER_PERFDATA_SYNTH_H */
+#endif /* PMU_USER_WRITER_SYNTH_H */

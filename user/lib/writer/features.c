@@ -10,7 +10,7 @@
 #include "user/lib/util/array.h"
 #include "user/lib/util/cursor.h"
 #include "user/lib/symbols/image.h"
-#include "user/lib/perfdata/features.h"
+#include "user/lib/writer/features.h"
 #include "user/lib/event/pmu.h"
 #include "user/lib/util/read_line.h"
 

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 
 #include "user/lib/perfdata/format.h"
-#include "user/lib/perfdata/synth.h"
+#include "user/lib/writer/synth.h"
 #include "user/lib/util/read_line.h"
 
 /* A visitor's result when the writer has failed, which a walk's own -1 cannot be taken for. */

@@ -4,8 +4,8 @@
 
 #include "user/lib/util/array.h"
 #include "user/lib/perfdata/compose.h"
-#include "user/lib/perfdata/features.h"
-#include "user/lib/perfdata/writer.h"
+#include "user/lib/writer/features.h"
+#include "user/lib/writer/writer.h"
 #include "user/lib/util/write_all.h"
 
 struct perf_writer {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Inside the writer: what a recording says about its events, its files and this machine. */
-#ifndef PMU_USER_PERFDATA_FEATURES_H
-#define PMU_USER_PERFDATA_FEATURES_H
+#ifndef PMU_USER_WRITER_FEATURES_H
+#define PMU_USER_WRITER_FEATURES_H
 
 #include <stdio.h>
 
@@ -51,4 +51,4 @@ char *perf_features_make(const struct perf_features *features, unsigned int feat
  */
 void perf_features_release(struct perf_features *features);
 
-#endif /* PMU_USER_PERFDATA_FEATURES_H */
+#endif /* PMU_USER_WRITER_FEATURES_H */
