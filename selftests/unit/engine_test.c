@@ -251,6 +251,52 @@ TEST(the_budget_is_exact)
 	EXPECT_EQ(PMU_EXT_STOP_BUDGET, engine_step(engine, branches));
 }
 
+static unsigned int clock_readings_left;
+
+static bool count_down(struct engine_host *host)
+{
+	return !--clock_readings_left;
+}
+
+static enum pmu_ext_stop run_for(unsigned int clock_readings, struct snippet snippet)
+{
+	box.host.out_of_time = count_down;
+	clock_readings_left = clock_readings;
+	return run(snippet);
+}
+
+TEST(the_clock_ends_a_window)
+{
+	EXPECT_EQ(PMU_EXT_STOP_TIME, run_for(3, ASM("1: inc %%eax; jmp 1b")));
+	EXPECT_EQ(3 * 256, engine_insns(engine));
+	EXPECT_EQ(3 * 128, end.gpr[X86_RAX]);
+
+	engine_start(engine, &box.host, &start, budget);
+	clock_readings_left = 1;
+	while (!engine_step(engine, branches))
+		;
+	EXPECT_EQ(256, engine_insns(engine));
+
+	/* Slow instructions bring the next reading nearer. */
+	EXPECT_EQ(PMU_EXT_STOP_TIME, run_for(1, ASM("1: mov $100, %%ecx; repe scasb; jmp 1b")));
+	EXPECT_LT(engine_insns(engine), 10);
+}
+
+TEST(the_clock_ends_a_long_string_operation)
+{
+	start.gpr[X86_RCX] = 20000;
+	EXPECT_EQ(PMU_EXT_STOP_TIME, run_for(1, ASM("repe scasb")));
+	EXPECT_EQ(0, memcmp(&start, &end, sizeof(start)));
+
+	data[0] = 7;
+	start.gpr[X86_RSI] = DATA;
+	start.gpr[X86_RDI] = DATA + 1;
+	EXPECT_EQ(PMU_EXT_STOP_TIME, run_for(1, ASM("rep movsb")));
+	EXPECT_EQ(CODE, end.ip);
+	EXPECT_EQ(start.gpr[X86_RDI] + 20000, end.gpr[X86_RDI] + end.gpr[X86_RCX]);
+	EXPECT_EQ(7, seen_at(end.gpr[X86_RDI] - 1));
+}
+
 TEST(loads_see_stores_and_memory_does_not)
 {
 	data[0x1003] = 0x77;
@@ -480,7 +526,8 @@ TEST(the_observer_hears_of_each_access_once)
 	EXPECT_TRUE(seen[1].load && seen[1].store && seen[1].locked && seen[1].width == 2);
 	EXPECT_TRUE(seen[2].load && !seen[2].store && seen[2].addr == DATA);
 	EXPECT_TRUE(!seen[3].load && seen[3].size == 3 && seen[3].width == 8 && !seen[3].continued);
-	EXPECT_TRUE(seen[4].addr == DATA + ENGINE_PAGE_SIZE && seen[4].size == 5 && seen[4].continued);
+	EXPECT_TRUE(seen[4].addr == DATA + ENGINE_PAGE_SIZE && seen[4].size == 5);
+	EXPECT_TRUE(seen[4].continued);
 }
 
 TEST(the_observer_hears_of_a_strings_first_element_first)

@@ -32,7 +32,8 @@ struct sandbox {
 
 /* Vouches only for the right that was asked for. */
 static inline enum pmu_ext_stop sandbox_map_page(struct engine_host *host, u64 addr,
-						 enum engine_page_right right, struct engine_page *page)
+						 enum engine_page_right right,
+						 struct engine_page *page)
 {
 	struct sandbox *box = container_of(host, struct sandbox, host);
 

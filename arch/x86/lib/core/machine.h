@@ -34,7 +34,8 @@ struct engine {
 	const struct x86_uop *uop;	/* the next one */
 	u32 insns;
 	u32 budget;		/* the most that insns may reach */
-	u32 limit;		/* where this run ends; at most the budget */
+	u32 clock_due;		/* where the host is next asked for the time */
+	u32 limit;		/* where the main loop pauses; at most those two */
 	u8 refusal;		/* enum pmu_ext_stop: why no instruction can run */
 	bool taken;		/* set by a branch in x86_execute() */
 	bool vectors_asked;
@@ -110,6 +111,14 @@ enum pmu_ext_stop x86_store_prepare(struct engine *engine, u64 addr, u64 size);
  * Return: False if that does not fit: stop with PMU_EXT_STOP_BUDGET.
  */
 bool x86_charge(struct engine *engine, u64 extra);
+
+/* An instruction that takes more steps than this asks for the time itself. */
+#define X86_CLOCK_STEPS	256
+
+static inline bool x86_out_of_time(struct engine *engine)
+{
+	return engine->host->out_of_time && engine->host->out_of_time(engine->host);
+}
 
 /**
  * x86_thread_vectors() - The thread's vector state, fetched on first use.

@@ -204,7 +204,8 @@ static void split(struct part *parts, u64 addr, unsigned int size, u64 select)
 /* Does all that can fail, so that the access itself cannot. */
 static enum pmu_ext_stop prepare(struct engine *engine, struct part *parts, unsigned int kind)
 {
-	enum engine_page_right right = kind & X86_ACCESS_STORE ? ENGINE_PAGE_WRITE : ENGINE_PAGE_READ;
+	bool stores = kind & X86_ACCESS_STORE;
+	enum engine_page_right right = stores ? ENGINE_PAGE_WRITE : ENGINE_PAGE_READ;
 	enum pmu_ext_stop stop = PMU_EXT_STOP_NONE;
 
 	for (unsigned int i = 0; i < 2 && !stop; i++) {
@@ -214,7 +215,7 @@ static enum pmu_ext_stop prepare(struct engine *engine, struct part *parts, unsi
 	if (!stop && engine->host->observe && !(kind & X86_ACCESS_QUIET))
 		observe(engine->host, parts, kind);
 	for (unsigned int i = 0; i < 2 && !stop; i++) {
-		if (parts[i].select && right == ENGINE_PAGE_WRITE)
+		if (parts[i].select && stores)
 			stop = copy_line(engine, parts[i].mapping, parts[i].addr);
 	}
 	return stop;

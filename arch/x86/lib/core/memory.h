@@ -170,7 +170,8 @@ static __always_inline bool x86_try_load(struct x86_memory *memory, u64 addr, un
 	unsigned int offset = addr % X86_LINE_SIZE;
 
 	if (unlikely(!x86_page_is_fast(mapping, addr, ENGINE_PAGE_READ) ||
-		     offset + size > X86_LINE_SIZE || addr % ENGINE_PAGE_SIZE > ENGINE_PAGE_SIZE - 8))
+		     offset + size > X86_LINE_SIZE ||
+		     addr % ENGINE_PAGE_SIZE > ENGINE_PAGE_SIZE - 8))
 		return false;
 	offset = array_index_nospec(offset, X86_LINE_SIZE + 1 - size);
 	*value = x86_get64(x86_line(memory, mapping, addr) + offset);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * String operations. A repeated one runs whole or not at all, and each of its
- * steps counts against the budget.
+ * steps counts against the budget. Only the clock can end one between two
+ * elements, as an interrupt does on a real CPU.
  */
 #include "arch/x86/lib/integer/execute.h"
 
@@ -71,10 +72,10 @@ static void announce(struct engine *engine, const struct walk *walk, bool copies
 	x86_load(engine, walk->dest, walk->size, X86_ACCESS_STORE, &unused);
 }
 
-static enum pmu_ext_stop store_elements(struct engine *engine, const struct walk *walk,
-					bool copies)
+/* If the time runs out, leaves the number of elements that were stored in the walk's count. */
+static enum pmu_ext_stop store_elements(struct engine *engine, struct walk *walk, bool copies)
 {
-	unsigned int chunk = chunk_size(walk, copies);
+	unsigned int chunk = chunk_size(walk, copies), steps = 0;
 	u64 total = walk->count * walk->size, unknown = 0;
 	enum pmu_ext_stop stop;
 	u8 buf[BUFFER_SIZE];
@@ -95,6 +96,13 @@ static enum pmu_ext_stop store_elements(struct engine *engine, const struct walk
 		u64 offset = walk->step < 0 ? -done : done;
 		u8 *bytes = buf + (done & (walk->size - 1));
 
+		if (++steps > X86_CLOCK_STEPS / 4 && !(done & (walk->size - 1))) {
+			steps = 0;
+			if (x86_out_of_time(engine)) {
+				walk->count = done / walk->size;
+				return PMU_EXT_STOP_TIME;
+			}
+		}
 		size = min_t(u64, chunk, total - done);
 		/* Whole lines are quicker. */
 		if (total > chunk && chunk == X86_LINE_SIZE)
@@ -122,6 +130,8 @@ static enum pmu_ext_stop read_elements(struct engine *engine, const struct x86_i
 
 		if (done && !x86_charge(engine, 1))
 			return PMU_EXT_STOP_BUDGET;
+		if (!((done + 1) % X86_CLOCK_STEPS) && x86_out_of_time(engine))
+			return PMU_EXT_STOP_TIME;
 		if (insn->op != X86_OP_SCAS)
 			stop = x86_load(engine, walk->source + offset, size, X86_ACCESS_LOAD, &x);
 		if (!stop && insn->op != X86_OP_LODS)
@@ -162,7 +172,7 @@ enum pmu_ext_stop x86_run_string(struct engine *engine, const struct x86_insn *i
 		stop = store_elements(engine, &walk, insn->op == X86_OP_MOVS);
 	else
 		stop = read_elements(engine, insn, &walk);
-	if (stop)
+	if (stop && (stop != PMU_EXT_STOP_TIME || insn->op > X86_OP_STOS))
 		return stop;
 
 	if (insn->op != X86_OP_STOS && insn->op != X86_OP_SCAS)
@@ -171,5 +181,5 @@ enum pmu_ext_stop x86_run_string(struct engine *engine, const struct x86_insn *i
 		x86_set_gpr(engine, X86_RDI, addr_size, gpr[X86_RDI] + walk.count * walk.step);
 	if (repeated)
 		gpr[X86_RCX] -= walk.count;
-	return PMU_EXT_STOP_NONE;
+	return stop;
 }

@@ -54,6 +54,7 @@ void engine_start(struct engine *engine, struct engine_host *host,
 	engine->other_flags = regs->flags & ~(u64)X86_ARITH_FLAGS;
 	engine->insns = 0;
 	engine->budget = budget;
+	engine->clock_due = X86_CLOCK_STEPS;
 	engine->refusal = refusal_for(regs->flags);
 	engine->vectors_asked = false;
 	engine->host = host;
@@ -314,16 +315,30 @@ static __always_inline enum pmu_ext_stop run_one(struct engine *engine, struct c
 	return run_store(engine, at, &in);
 }
 
-static enum pmu_ext_stop run_until(struct engine *engine, struct engine_branch_log *log,
-				   u32 limit)
+/* The clock shares the budget's comparison, so it costs an instruction nothing. */
+static enum pmu_ext_stop set_limit(struct engine *engine, u32 insns, u32 end)
+{
+	end = min_t(u32, end, engine->budget);
+	if (insns >= end)
+		return PMU_EXT_STOP_BUDGET;
+	if (insns >= engine->clock_due) {
+		if (x86_out_of_time(engine))
+			return PMU_EXT_STOP_TIME;
+		engine->clock_due = insns + min_t(u32, X86_CLOCK_STEPS, engine->budget - insns);
+	}
+	engine->limit = min_t(u32, end, engine->clock_due);
+	return PMU_EXT_STOP_NONE;
+}
+
+static enum pmu_ext_stop run_until(struct engine *engine, struct engine_branch_log *log, u32 end)
 {
 	struct cursor at = { .uop = engine->uop, .insns = engine->insns };
 	enum pmu_ext_stop stop = engine->refusal;
 
-	engine->limit = limit;
+	engine->limit = 0;
 	while (likely(!stop)) {
 		if (unlikely(at.insns >= engine->limit))
-			stop = PMU_EXT_STOP_BUDGET;
+			stop = set_limit(engine, at.insns, end);
 		else
 			stop = run_one(engine, &at, log);
 	}
@@ -352,7 +367,7 @@ enum pmu_ext_stop engine_step(struct engine *engine, struct engine_branch *branc
 	u32 before = engine->insns;
 	enum pmu_ext_stop stop;
 
-	stop = run_until(engine, &log, before + (before < engine->budget));
+	stop = run_until(engine, &log, before + 1);
 	if (engine->insns == before)
 		return stop;
 	if (!log.count) {
@@ -391,7 +406,8 @@ bool x86_charge(struct engine *engine, u64 extra)
 	if (extra >= engine->budget - engine->insns)
 		return false;
 	engine->budget -= extra;
-	engine->limit = min_t(u32, engine->limit, engine->budget);
+	engine->clock_due -= min_t(u64, extra, engine->clock_due);
+	engine->limit = 0;
 	return true;
 }
 
