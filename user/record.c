@@ -4,14 +4,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "uapi/pmu_ext.h"
 #include "user/command.h"
 #include "user/lib/record/live.h"
 #include "user/lib/util/must.h"
-#include "user/lib/util/progress.h"
 #include "user/lib/record/pt.h"
 #include "user/lib/util/text.h"
-#include "user/lib/ptrace/record.h"
 #include "user/record_options.h"
 
 #define EXIT_SIGNAL_BASE	128
@@ -19,10 +16,7 @@
 struct recording {
 	struct record_request request;
 	struct record_plan plan;
-	pid_t running;		/* the command, if it is still to be waited for */
-	int wait_status;
-	struct perf_writer *writer;
-	struct progress progress;
+	struct record_job job;
 };
 
 static int make_plan(struct recording *recording)
@@ -45,13 +39,12 @@ static int make_plan(struct recording *recording)
 	return err;
 }
 
-static void announce_source(const struct record_event *event, const struct record_options *options)
+static void announce_source(const struct record_job *job, const struct record_event *event)
 {
 	static const char *const sources[] = {
 		[SOURCE_HARDWARE]	= "hardware",
 		[SOURCE_MODULE]		= "the pmu_ext module",
 		[SOURCE_TIMER]		= "the kernel's timer",
-		[SOURCE_TRACED]		= "tracing the process, with no module",
 	};
 	u64 fields = event->spec.attr.sample_type;
 
@@ -60,8 +53,10 @@ static void announce_source(const struct record_event *event, const struct recor
 	error(0, 0, "%s from %s (%s)%s",
 	      fields & PERF_SAMPLE_BRANCH_STACK ? "branch stacks" :
 	      fields & PERF_SAMPLE_ADDR ? "data addresses" : "samples",
-	      sources[event->source], TEXT(event->spec.name),
-	      options->period && event->source != SOURCE_HARDWARE ? "; -c counts nanoseconds" : "");
+	      job->plan->recorder ? job->plan->recorder->how : sources[event->source],
+	      TEXT(event->spec.name),
+	      job->options->period && event->source != SOURCE_HARDWARE ?
+	      "; -c counts nanoseconds" : "");
 	if (*event->passed_over.text)
 		error(0, 0, "  because: %s", event->passed_over.text);
 }
@@ -71,72 +66,24 @@ static void announce(const struct recording *recording)
 	const struct record_plan *plan = &recording->plan;
 
 	for (size_t i = 0; i < plan->nr_events && !recording->request.quiet; i++) {
-		announce_source(&plan->events[i], &recording->request.options);
+		announce_source(&recording->job, &plan->events[i]);
 		if (plan->events[i].kernel_denied)
 			error(0, 0, "%s leaves the kernel out, for want of permission",
 			      TEXT(plan->events[i].spec.name));
 	}
+	if (*plan->declined.text && !recording->request.quiet)
+		error(0, 0, "  because: %s", plan->declined.text);
 	if (plan->frequency_limit)
 		error(0, 0, "warning: sampling at only %llu Hz, which is kernel.%s",
 		      plan->frequency_limit, "perf_event_max_sample_rate");
 }
 
-static void show_progress(void *context)
+static int record_events(struct record_job *job, struct failure *why)
 {
-	struct recording *recording = context;
-
-	progress_update(&recording->progress, perf_writer_totals(recording->writer)->bytes);
-}
-
-static int record_by_tracing(struct recording *recording, struct failure *why)
-{
-	const struct record_options *options = &recording->request.options;
-	struct event_spec *spec = &recording->plan.events[0].spec;
-	struct traced_record record = {
-		.argv = recording->request.command,
-		.pids = options->pids,
-		.nr_pids = options->nr_pids,
-		.attr = &spec->attr,
-		.id = 1,
-		.depth = PMU_EXT_TERM_GET(&spec->attr, PMU_EXT_LBR_DEPTH),
-		.skip = PMU_EXT_TERM_GET(&spec->attr, PMU_EXT_LBR_SKIP),
-		.noskip = PMU_EXT_TERM_GET(&spec->attr, PMU_EXT_LBR_NOSKIP),
-		.balance = PMU_EXT_TERM_GET(&spec->attr, PMU_EXT_LBR_BALANCE),
-		.budget = PMU_EXT_TERM_GET(&spec->attr, PMU_EXT_LBR_BUDGET),
-		.model = PMU_EXT_TERM_GET(&spec->attr, PMU_EXT_LBR_MODEL),
-		.writer = recording->writer,
-		.progress = show_progress,
-		.context = recording,
-	};
-	int err;
-
-	spec->attr.type = PERF_TYPE_SOFTWARE;
-	spec->attr.config = PERF_COUNT_SW_CPU_CLOCK;
-	spec->attr.config1 = 0;
-	perf_writer_add_event(recording->writer, &spec->attr, spec->name, &record.id, 1);
-	err = traced_record_run(&record, why);
-	recording->wait_status = record.wait_status;
-	return err;
-}
-
-static int record_events(struct recording *recording, struct failure *why)
-{
-	struct live_record record = {
-		.plan = &recording->plan,
-		.options = &recording->request.options,
-		.argv = recording->request.command,
-		.writer = recording->writer,
-		.progress = show_progress,
-		.context = recording,
-	};
-	int err;
-
-	if (recording->plan.events[0].source == SOURCE_TRACED)
-		return record_by_tracing(recording, why);
-	err = live_record_run(&record, why);
-	recording->running = record.running;
-	recording->wait_status = record.wait_status;
-	return err;
+	if (!job->plan->recorder)
+		return live_record_run(job, why);
+	record_job_declare_timer(job);
+	return job->plan->recorder->run(job, why);
 }
 
 static void report(const struct recording *recording, const struct perf_writer_totals *totals)
@@ -161,9 +108,9 @@ static void report(const struct recording *recording, const struct perf_writer_t
 
 static int finish_file(struct recording *recording, struct failure *why)
 {
-	struct perf_writer_totals totals = *perf_writer_totals(recording->writer);
+	struct perf_writer_totals totals = *perf_writer_totals(recording->job.writer);
 
-	if (perf_writer_close(recording->writer, why))
+	if (perf_writer_close(recording->job.writer, why))
 		return -1;
 	report(recording, &totals);
 	return 0;
@@ -183,14 +130,14 @@ static void survive(int number)
 /* The file is safe by now, so another Ctrl-C need not wait for the command. */
 static int wait_for_command(const struct recording *recording)
 {
-	int status = recording->wait_status;
+	int status = recording->job.wait_status;
 	sigset_t blocked;
 
-	if (recording->running) {
+	if (recording->job.running) {
 		sigemptyset(&blocked);
 		sigaddset(&blocked, SIGUSR2);
 		sigprocmask(SIG_SETMASK, &blocked, NULL);
-		TEMP_FAILURE_RETRY(waitpid(recording->running, &status, 0));
+		TEMP_FAILURE_RETRY(waitpid(recording->job.running, &status, 0));
 	}
 	return WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
 }
@@ -204,8 +151,8 @@ static int record(struct recording *recording, char **cmdline)
 
 	survive(SIGPIPE);
 	survive(SIGXFSZ);
-	recording->writer = perf_writer_open(request->output, cmdline, &why);
-	if (!recording->writer) {
+	recording->job.writer = perf_writer_open(request->output, cmdline, &why);
+	if (!recording->job.writer) {
 		error(0, 0, "%s", why.text);
 		return EXIT_BAD_INPUT;
 	}
@@ -213,12 +160,12 @@ static int record(struct recording *recording, char **cmdline)
 	if (!strcmp(request->output, "-"))
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 	announce(recording);
-	progress_start(&recording->progress, "recording", 0, request->command);
-	recording->progress.enabled &= !request->quiet;
-	ran = !record_events(recording, &why);
-	progress_clear(&recording->progress);
+	progress_start(&recording->job.progress, "recording", 0, request->options.command);
+	recording->job.progress.enabled &= !request->quiet;
+	ran = !record_events(&recording->job, &why);
+	progress_clear(&recording->job.progress);
 	if (!ran)
-		perf_writer_discard(recording->writer);
+		perf_writer_discard(recording->job.writer);
 	err = ran ? finish_file(recording, &why) : -1;
 	if (err)
 		error(0, 0, "%s", why.text);
@@ -232,6 +179,8 @@ static int run_record(int argc, char **argv)
 	int status;
 
 	record_request_parse(&recording->request, argc, argv);
+	recording->job.plan = &recording->plan;
+	recording->job.options = &recording->request.options;
 	status = make_plan(recording) ? EXIT_BAD_INPUT : record(recording, argv);
 	free(recording->request.options.event_lists);
 	free(recording->request.options.pids);

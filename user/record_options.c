@@ -6,6 +6,7 @@
 #include "user/lib/util/read_line.h"
 #include "user/lib/util/text.h"
 #include "user/record_options.h"
+#include "user/recorders.h"
 
 #define DEFAULT_STACK_SIZE	8192
 #define MAX_STACK_SIZE		65528
@@ -219,7 +220,7 @@ static void check_whole(const struct argp_state *state, struct record_request *r
 		argp_error(state, "-F and -c cannot both be given");
 	if (options->all_cpus && (options->nr_pids || options->per_thread))
 		argp_error(state, "-a and -C cannot go with -p or --per-thread");
-	if (!request->command && !options->nr_pids && !options->all_cpus)
+	if (!options->command && !options->nr_pids && !options->all_cpus)
 		argp_error(state, "nothing to record: give a command, -p PID or -a");
 	if (options->all_cpus)
 		options->fields |= PERF_SAMPLE_CPU;
@@ -286,7 +287,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	else if (fields_of_option(key))
 		request->options.fields |= fields_of_option(key);
 	else if (key == ARGP_KEY_ARGS)
-		request->command = state->argv + state->next;
+		request->options.command = state->argv + state->next;
 	else if (key == ARGP_KEY_SUCCESS)
 		check_whole(state, request);
 	else
@@ -316,5 +317,6 @@ void record_request_parse(struct record_request *request, int argc, char **argv)
 	};
 
 	request->output = "perf.data";
+	request->options.recorders = recorders;
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, request);
 }

@@ -8,7 +8,6 @@
 struct record_request {
 	struct record_options options;
 	const char *output;
-	char **command;		/* NULL if there is none */
 	bool quiet;
 };
 

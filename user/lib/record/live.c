@@ -17,7 +17,7 @@
 #define ROUND_MS	100
 
 struct session {
-	struct live_record *record;
+	struct record_job *job;
 	struct event_set set;
 	struct pt_record pt;
 	u64 time_conv_end, pt_info_end;	/* where those records end in the file */
@@ -30,13 +30,13 @@ struct session {
 
 static struct perf_event_attr *attr_of(const struct session *session, size_t event)
 {
-	return &session->record->plan->events[event].spec.attr;
+	return &session->job->plan->events[event].spec.attr;
 }
 
 static void prepare_events(struct session *session)
 {
-	const struct record_options *options = session->record->options;
-	const struct record_plan *plan = session->record->plan;
+	const struct record_options *options = session->job->options;
+	const struct record_plan *plan = session->job->plan;
 	char folder[PATH_MAX];
 
 	snprintf(folder, sizeof(folder), "%s/%s", pmu_sysfs_root, plan->events[0].spec.pmu);
@@ -54,7 +54,7 @@ static void prepare_events(struct session *session)
 
 static void declare_events(struct session *session)
 {
-	const struct record_plan *plan = session->record->plan;
+	const struct record_plan *plan = session->job->plan;
 	const struct event_set *set = &session->set;
 	u64 *ids = must(calloc(set->nr_opened, sizeof(*ids)));
 
@@ -65,7 +65,7 @@ static void declare_events(struct session *session)
 			if (set->opened[i].event == event)
 				ids[count++] = set->opened[i].id;
 		}
-		perf_writer_add_event(session->record->writer, attr_of(session, event),
+		perf_writer_add_event(session->job->writer, attr_of(session, event),
 				      plan->events[event].spec.name, ids, count);
 	}
 	free(ids);
@@ -99,8 +99,8 @@ static void describe_trace(struct session *session)
 		.auxtrace_info = { PT_AUXTRACE_TYPE, words, PT_INFO_NR_WORDS },
 	};
 
-	put_once(session->record->writer, &time_conv, &session->time_conv_end);
-	put_once(session->record->writer, &info, &session->pt_info_end);
+	put_once(session->job->writer, &time_conv, &session->time_conv_end);
+	put_once(session->job->writer, &info, &session->pt_info_end);
 }
 
 static int describe_process(pid_t pid, void *context)
@@ -108,16 +108,16 @@ static int describe_process(pid_t pid, void *context)
 	const struct session *session = context;
 	struct perf_event_attr attr = *attr_of(session, 0);
 
-	attr.mmap_data = !!(session->record->options->fields & PERF_SAMPLE_ADDR);
-	return perf_synth_process(session->record->writer, &attr,
+	attr.mmap_data = !!(session->job->options->fields & PERF_SAMPLE_ADDR);
+	return perf_synth_process(session->job->writer, &attr,
 				  &(struct perf_sample) { .pid = pid });
 }
 
 static void describe_kernel(const struct session *session)
 {
-	for (size_t i = 0; i < session->record->plan->nr_events; i++) {
+	for (size_t i = 0; i < session->job->plan->nr_events; i++) {
 		if (!attr_of(session, i)->exclude_kernel) {
-			perf_synth_kernel(session->record->writer, attr_of(session, 0),
+			perf_synth_kernel(session->job->writer, attr_of(session, 0),
 					  &(struct perf_sample) {});
 			return;
 		}
@@ -134,7 +134,7 @@ static void control_all(const struct session *session, unsigned long request)
 static void control_trace(const struct session *session, unsigned long request)
 {
 	for (size_t i = 0; i < session->set.nr_opened && !session->set.opened[i].event; i++) {
-		if (session->set.opened[i].ring->has_traced || session->record->options->snapshot)
+		if (session->set.opened[i].ring->has_traced || session->job->options->snapshot)
 			ioctl(session->set.opened[i].fd, request, 0);
 	}
 }
@@ -150,7 +150,7 @@ static void copy_trace(struct session *session)
 			continue;
 		auxtrace.offset = trace.offset;
 		auxtrace.reference = pt_record_reference();
-		perf_writer_auxtrace(session->record->writer, &auxtrace, trace.pieces,
+		perf_writer_auxtrace(session->job->writer, &auxtrace, trace.pieces,
 				     ARRAY_SIZE(trace.pieces));
 		ring_aux_consume(&ring->ring, &trace);
 		ring->has_traced = true;
@@ -165,11 +165,11 @@ static void copy_round(struct session *session, bool with_trace)
 		struct ring *ring = &session->set.rings[i].ring;
 
 		while (ring->page && (header = ring_next(ring)))
-			perf_writer_record(session->record->writer, header);
+			perf_writer_record(session->job->writer, header);
 	}
 	if (with_trace)
 		copy_trace(session);
-	if (perf_writer_round(session->record->writer))
+	if (!record_job_round(session->job))
 		session->done = true;
 }
 
@@ -219,21 +219,21 @@ static void pass_on(pid_t command, const struct signalfd_siginfo *info)
 
 static void handle_signals(struct session *session)
 {
-	struct live_record *record = session->record;
+	struct record_job *job = session->job;
 	struct signalfd_siginfo info;
 
 	while (read(session->signals, &info, sizeof(info)) == sizeof(info)) {
 		if (info.ssi_signo == SIGUSR2) {
-			if (session->record->options->snapshot)
+			if (session->job->options->snapshot)
 				take_snapshot(session);
 		} else if (info.ssi_signo != SIGCHLD) {
-			if (record->running)
-				pass_on(record->running, &info);
+			if (job->running)
+				pass_on(job->running, &info);
 			session->done = true;
 		}
 	}
-	if (record->running && waitpid(record->running, &record->wait_status, WNOHANG)) {
-		record->running = 0;
+	if (job->running && waitpid(job->running, &job->wait_status, WNOHANG)) {
+		job->running = 0;
 		session->done = true;
 	}
 }
@@ -249,14 +249,14 @@ static void wait_for_work(struct session *session)
 			session->nr_alive--;
 		}
 	}
-	if (!session->nr_alive && !session->record->argv)
+	if (!session->nr_alive && !session->job->options->command)
 		session->done = true;
 	handle_signals(session);
 }
 
 static void record_rounds(struct session *session)
 {
-	bool streams_trace = session->record->plan->has_pt && !session->record->options->snapshot;
+	bool streams_trace = session->job->plan->has_pt && !session->job->options->snapshot;
 	size_t count = session->set.nr_opened;
 
 	session->polled = must(calloc(count + 1, sizeof(*session->polled)));
@@ -269,7 +269,6 @@ static void record_rounds(struct session *session)
 		/* A full AUX ring disables its event, and no record need say so. */
 		if (streams_trace)
 			control_trace(session, PERF_EVENT_IOC_ENABLE);
-		session->record->progress(session->record->context);
 	}
 	free(session->polled);
 }
@@ -277,15 +276,15 @@ static void record_rounds(struct session *session)
 /* Events come on before /proc is read, so that no mapping falls between the two. */
 static int start(struct session *session, struct failure *why)
 {
-	const struct record_options *options = session->record->options;
+	const struct record_options *options = session->job->options;
 
 	prepare_events(session);
 	if (catch_signals(session, why) ||
-	    event_set_open(&session->set, session->record->plan, options, session->record->running,
+	    event_set_open(&session->set, session->job->plan, options, session->job->running,
 			   why))
 		return -1;
 	declare_events(session);
-	if (session->record->plan->has_pt)
+	if (session->job->plan->has_pt)
 		describe_trace(session);
 	describe_kernel(session);
 	if (!session->records_command)
@@ -302,9 +301,9 @@ static int start_with_command(struct session *session, struct failure *why)
 	struct child child;
 	int err;
 
-	if (child_prepare(&child, session->record->argv, why))
+	if (child_prepare(&child, session->job->options->command, why))
 		return -1;
-	session->record->running = child.pid;
+	session->job->running = child.pid;
 	/* If we were started with it ignored, there would be no status to wait for. */
 	signal(SIGCHLD, SIG_DFL);
 	err = start(session, why);
@@ -317,20 +316,20 @@ static void finish(struct session *session)
 {
 	control_all(session, PERF_EVENT_IOC_DISABLE);
 	copy_round(session, true);
-	if (session->record->plan->has_pt) {
+	if (session->job->plan->has_pt) {
 		pt_record_finish(&session->pt);
 		describe_trace(session);
 	}
 }
 
-int live_record_run(struct live_record *record, struct failure *why)
+int live_record_run(struct record_job *job, struct failure *why)
 {
 	struct session session = {
-		.record = record,
+		.job = job,
 		.signals = -1,
-		.records_command = !record->options->nr_pids && !record->options->all_cpus,
+		.records_command = !job->options->nr_pids && !job->options->all_cpus,
 	};
-	int err = record->argv ? start_with_command(&session, why) : start(&session, why);
+	int err = (job->options->command ? start_with_command : start)(&session, why);
 
 	if (!err) {
 		record_rounds(&session);

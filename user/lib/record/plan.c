@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "user/lib/event/open.h"
 #include "user/lib/util/must.h"
 #include "user/lib/record/pt.h"
-#include "user/lib/record/plan.h"
+#include "user/lib/record/job.h"
 #include "user/lib/event/sources.h"
 
 #define DEFAULT_FREQUENCY	4000
-#define TRACED_FREQUENCY	1000
-#define NS_PER_SECOND		1000000000ULL
 
 #define DATA_FIELDS	(PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_PHYS_ADDR | \
 			 PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_WEIGHT)
@@ -180,13 +179,28 @@ static bool is_generic(const struct event_spec *spec, u32 type, u64 config)
 	return spec->attr.type == type && spec->attr.config == config;
 }
 
+static int choose_recorder(struct planner *planner, struct perf_event_attr *attr)
+{
+	struct record_plan *plan = planner->plan;
+
+	for (const struct recorder_ops *const *ops = planner->options->recorders; *ops; ops++) {
+		struct perf_event_attr copy = *attr;
+
+		if (!(*ops)->prepare(&copy, planner->options, planner->why)) {
+			*attr = copy;
+			plan->recorder = *ops;
+			return 0;
+		}
+		plan->declined = *planner->why;
+	}
+	return -1;
+}
+
 /* @event is one of the user's, or all zeros. */
-static int use_tracing(struct planner *planner, struct record_event *event, u64 fields)
+static int use_recorder(struct planner *planner, struct record_event *event, u64 fields)
 {
 	const struct record_options *options = planner->options;
 	struct perf_event_attr *attr = &event->spec.attr;
-	u64 frequency = attr->freq ? attr->sample_freq : options->frequency;
-	u64 period = attr->sample_period && !attr->freq ? attr->sample_period : options->period;
 
 	if (options->all_cpus || options->per_thread)
 		return fail(planner->why, "%s%stracing cannot serve -a, -C or --per-thread",
@@ -194,18 +208,24 @@ static int use_tracing(struct planner *planner, struct record_event *event, u64 
 	if (planner->named.attr.exclude_user || strchr(planner->named.modifiers, 'k'))
 		return fail(planner->why,
 			    "tracing samples user code alone: leave out the k modifier");
-	if (frequency == RECORD_FREQUENCY_MAX)
-		return fail(planner->why, "without the module, -F needs a number");
 	if (strcmp(event->spec.pmu, "ext_lbr") != 0)
-		*attr = (struct perf_event_attr){ .size = sizeof(*attr) };
-	attr->freq = 0;
-	attr->sample_period = period ?: NS_PER_SECOND / (frequency ?: TRACED_FREQUENCY);
+		*attr = (struct perf_event_attr){
+			.size = sizeof(*attr),
+			.freq = attr->freq,
+			.sample_period = attr->sample_period,
+		};
+	if (!attr->sample_period) {
+		attr->freq = !options->period;
+		attr->sample_period = options->period ?: options->frequency;
+	}
+	attr->use_clockid = 1;
+	attr->clockid = CLOCK_MONOTONIC;
 	apply_fields(options, fields, attr);
 	strcpy(event->spec.name, "cpu-clock");
 	make_user_only(&event->spec);
-	event->source = SOURCE_TRACED;
+	event->source = SOURCE_RECORDER;
 	event->kernel_denied = false;
-	return 0;
+	return choose_recorder(planner, attr);
 }
 
 /* A source that is absent or closed to us gives way to the next; one that objects does not. */
@@ -239,7 +259,7 @@ static int choose_source(struct planner *planner, u64 fields)
 	if (err == -ENOENT)
 		failure_set(&event->passed_over, "the module is not loaded");
 	event->spec = (struct event_spec){};
-	return use_tracing(planner, event, fields);
+	return use_recorder(planner, event, fields);
 }
 
 /* No source gives branches and addresses in one sample, so each gets an event of its own. */
@@ -255,7 +275,7 @@ static int choose_sources(struct planner *planner)
 	if (choose_source(planner, fields & ~DATA_FIELDS) ||
 	    choose_source(planner, fields & ~PERF_SAMPLE_BRANCH_STACK))
 		return -1;
-	if (plan->events[0].source == SOURCE_TRACED || plan->events[1].source == SOURCE_TRACED)
+	if (plan->events[0].source == SOURCE_RECORDER || plan->events[1].source == SOURCE_RECORDER)
 		return fail(planner->why, "without the module, -b and -d need a recording each");
 	return 0;
 }
@@ -350,7 +370,7 @@ static int plan_events(struct planner *planner)
 		return fail(planner->why,
 			    "--no-module takes one event: cycles, cpu-clock or ext_lbr/TERMS/");
 	plan->nr_events = 1;
-	return use_tracing(planner, plan->events, planner->options->fields);
+	return use_recorder(planner, plan->events, planner->options->fields);
 }
 
 int record_plan_complete(struct record_plan *plan, const struct record_options *options,
@@ -360,7 +380,7 @@ int record_plan_complete(struct record_plan *plan, const struct record_options *
 
 	if (plan_events(&planner))
 		return -1;
-	if (plan->events[0].source == SOURCE_TRACED)
+	if (plan->events[0].source == SOURCE_RECORDER)
 		plan->frequency_limit = 0;
 	else if (cover_hybrid(plan, why))
 		return -1;

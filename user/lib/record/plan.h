@@ -10,7 +10,12 @@
 #define RECORD_MAX_EVENTS	32
 #define RECORD_FREQUENCY_MAX	U64_MAX
 
+struct recorder_ops;
+
 struct record_options {
+	char **command;			/* or NULL; beside pids or all_cpus, its end is the end */
+	/* Those that may serve without the module, best first, up to a NULL. */
+	const struct recorder_ops *const *recorders;
 	char **event_lists;		/* the arguments of -e */
 	size_t nr_event_lists;
 	pid_t *pids;
@@ -34,7 +39,7 @@ enum record_source {
 	SOURCE_HARDWARE,
 	SOURCE_MODULE,
 	SOURCE_TIMER,
-	SOURCE_TRACED,
+	SOURCE_RECORDER,	/* one that needs no module */
 };
 
 struct record_event {
@@ -47,6 +52,8 @@ struct record_event {
 struct record_plan {
 	struct record_event events[RECORD_MAX_EVENTS];
 	size_t nr_events;
+	const struct recorder_ops *recorder;	/* NULL: the kernel takes the samples */
+	struct failure declined;		/* why a better recorder does not; may be empty */
 	bool has_pt;		/* it is the first event, and the last is a dummy that tracks */
 	u64 frequency_limit;	/* not 0: the frequency asked for was lowered to this */
 };
@@ -69,8 +76,8 @@ int record_plan_parse(struct record_plan *plan, const struct record_options *opt
  * @why: Receives the cause of a failure.
  *
  * With no event, or cycles alone, the source is chosen: hardware, else the
- * module, else tracing. Any other event is recorded as named, or refused.
- * An event with SOURCE_TRACED is the only one, and keeps ext_lbr's terms.
+ * module, else a recorder. Any other event is recorded as named, or refused.
+ * An event with SOURCE_RECORDER is the only one, and keeps ext_lbr's terms.
  *
  * Return: 0 or -1.
  */
