@@ -12,6 +12,9 @@
 #include <linux/sched.h>
 
 #include "arch/x86/pages.h"
+#include "kmod/lib/page_load.h"
+
+atomic_t failed_page_loads;
 
 struct translation {
 	unsigned long pfn;
