@@ -1,12 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Runs the commands of Documentation/false-sharing.rst, and checks what it says of them.
+# Runs the commands of Documentation/guide/false-sharing.rst, and checks what it says of them.
 # timeout: 600
 . "$ROOT/selftests/lib/tap.sh"
 
 cd "$(mktemp -d)" || exit
 export PMU_EXT=$ROOT HOME=$PWD
-mapfile -t commands < <(sed -n 's/^  \$ //p' "$ROOT/Documentation/false-sharing.rst")
+mapfile -t commands < <(sed -n 's/^  \$ //p' "$ROOT/Documentation/guide/false-sharing.rst")
 
 # Runs the guide's next command, and leaves what it printed in $output.
 follow_guide()

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # How close a sampled profile of Lua comes to the exact one, and what each setting costs.
-# BENCH_SAMPLES sets the size of a profile. Documentation/accuracy.rst has the method.
+# BENCH_SAMPLES sets the size of a profile. See Documentation/reference/accuracy.rst.
 set -euo pipefail
 ROOT=$(realpath "$(dirname "$0")/../..")
 tools=$ROOT/selftests/tools

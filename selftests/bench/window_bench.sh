@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # What a window costs, against a bare tick, single-stepping and instrumentation.
-# BENCH_SCALE lengthens every run. Documentation/performance.rst has the method.
+# BENCH_SCALE lengthens every run. See Documentation/reference/performance.rst.
 set -euo pipefail
 ROOT=$(realpath "$(dirname "$0")/../..")
 bench=$ROOT/selftests/build/bench

@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Runs the commands of Documentation/bolt.rst and autofdo.rst, taken from those pages, for four
-# ways of linking. Each is recorded twice: by stock perf with the module, in a guest, and here
-# with no module. The optimisers run here, where they are fast.
+# Runs the commands of the guides to BOLT and AutoFDO, taken from their pages, for four ways of
+# linking. Each is recorded twice: by stock perf with the module, in a guest, and here with no
+# module. The optimisers run here, where they are fast.
 # timeout: 1200
 # shellcheck disable=SC2317  # check() calls the functions
 # shellcheck source=selftests/lib/tap.sh
@@ -13,13 +13,13 @@ echo 'const char page[4096] = { 1 };' >page.c
 declare -A link_flags=([pie]='-fPIE -pie' [fixed]='-fno-pie -no-pie' [library]=''
 		       [lld]='-fuse-ld=lld ../page.c')
 
-# block GUIDE NAME: the commands in the code block of that name.
+# block NAME: the commands in the guides' code block of that name.
 block()
 {
-	awk -v name="$2" '$1 == ":name:" { inside = $2 == name; next }
+	awk -v name="$1" '$1 == ":name:" { inside = $2 == name; next }
 			  /^[^ ]/ { inside = 0 }
 			  inside && NF { print; found = 1 }
-			  END { exit !found }' "$ROOT/Documentation/$1.rst"
+			  END { exit !found }' "$ROOT"/Documentation/guide/*.rst
 }
 
 # follow FOLDER STEP: runs a step of the guide there. A folder is GUIDE-LINKING-SOURCE.
@@ -29,7 +29,8 @@ follow()
 
 	IFS=- read -r guide linking _ <<<"$1"
 	[[ $linking != library || $step == record* ]] || step+=-library
-	commands=$(block "$guide" install && block "$guide" "$step") || return
+	[[ $step == record* ]] || step=$guide-$step
+	commands=$(block "$guide-install" && block "$step") || return
 	env -C "$1" bash -ec "
 		cc() { command cc ${link_flags[$linking]} \"\$@\"; }
 		clang() { command clang ${link_flags[$linking]} -Rpass-analysis=sample-profile \"\$@\"; }
@@ -72,7 +73,7 @@ for guide in bolt autofdo; do
 		cp -r "$ROOT/selftests/workloads/guide" "$folder-traced"
 		check "$folder: builds" follow "$folder-traced" build
 		cp -r "$folder-traced" "$folder-module"
-		block $guide record-with-module >"$folder-module/record"
+		block record-with-module >"$folder-module/record"
 	done
 done
 expected=$(ROUNDS=20000 bolt-pie-traced/prog)
