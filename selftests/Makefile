@@ -35,7 +35,7 @@ FUZZERS    := $(call programs,fuzz/*_fuzz.c)
 PROGRAMS   := $(PMU_USER) $(WORKLOADS) $(TOOLS)
 
 COMPILE = $(USER_CPPFLAGS) -isystem $(BUILD)/harness $(CPPFLAGS) $(USER_CFLAGS) $(WERROR) \
-	  $(CFLAGS) -pthread -MMD -MP
+	  $(CFLAGS) -pthread -MMD -MP -MT $@
 LINK    = $(LDFLAGS) -pthread -o $@ $(filter %.o,$^) $(filter %.a,$^) $(USER_LDLIBS) $(LDLIBS)
 announce = @mkdir -p $(@D); printf '  %-7s %s\n' $(1) $(@:$(BUILD)/%=%)
 
