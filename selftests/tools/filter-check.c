@@ -94,7 +94,7 @@ int main(int argc, char **argv)
 	maps = maps_new(image_cache_new(argv[2]));
 	prepare_requests();
 	while ((status = perf_file_next(file, &record, &why)) > 0) {
-		maps_apply(maps, record.header);
+		maps_apply(maps, &record);
 		for (u64 i = 0; i < record.sample.nr_branches; i++)
 			compare(maps, record.sample.pid, &record.sample.branches[i]);
 	}

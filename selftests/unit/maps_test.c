@@ -4,7 +4,6 @@
 #include <sys/auxv.h>
 
 #include "user/lib/symbols/maps.h"
-#include "user/lib/perfdata/compose.h"
 
 #include <kselftest_harness.h>
 
@@ -25,22 +24,12 @@ FIXTURE_TEARDOWN(maps)
 	image_cache_free(self->images);
 }
 
-static void apply(struct maps *maps, struct perf_record record)
-{
-	static const struct perf_event_attr attr;
-	static union perf_record_buffer buffer;
-
-	record.misc = PERF_RECORD_MISC_USER;
-	if (!maps_apply(maps, perf_record_compose(&attr, &record, &buffer)))
-		abort();
-}
-
 #define APPLY(kind, ...) \
-	apply(self->maps, (struct perf_record){ .type = PERF_RECORD_##kind, __VA_ARGS__ })
+	maps_apply(self->maps, &(struct perf_record){ .type = PERF_RECORD_##kind, __VA_ARGS__ })
 
 static void map(struct maps *maps, u64 start, u64 end, const char *name)
 {
-	apply(maps, (struct perf_record){
+	maps_apply(maps, &(struct perf_record){
 		.type = PERF_RECORD_MMAP2,
 		.mmap = { .pid = 1, .start = start, .len = end - start, .filename = name },
 	});
@@ -55,8 +44,6 @@ static const char *name_at(struct maps *maps, u32 pid, u64 addr)
 
 TEST_F(maps, a_mapping_replaces_what_it_overlaps)
 {
-	size_t count;
-
 	map(self->maps, 0x1000, 0x9000, "/old");
 	map(self->maps, 0x3000, 0x5000, "/middle");
 	EXPECT_STREQ("/old", name_at(self->maps, 1, 0x2fff));
@@ -64,8 +51,7 @@ TEST_F(maps, a_mapping_replaces_what_it_overlaps)
 	EXPECT_EQ(0x4000U, maps_find(self->maps, 1, 0x5000)->offset);
 	EXPECT_STREQ("", name_at(self->maps, 1, 0x9000));
 	map(self->maps, 0x2000, 0xa000, "/wide");
-	maps_list(self->maps, 1, &count);
-	EXPECT_EQ(2U, count);
+	EXPECT_EQ(0x2000U, maps_find(self->maps, 1, 0x1000)->end);
 	EXPECT_STREQ("/wide", name_at(self->maps, 1, 0x4000));
 }
 
@@ -87,13 +73,40 @@ TEST_F(maps, fork_copies_exec_empties_and_the_last_exit_forgets)
 	EXPECT_STREQ("", name_at(self->maps, 1, 0x1000));
 }
 
-TEST_F(maps, a_record_cut_short_is_refused)
+/* Spaces that share nodes change at random, and are held against plain tables of pages. */
+TEST(spaces_agree_with_a_table_of_pages)
 {
-	struct perf_event_header header = { PERF_RECORD_MMAP2, 0, sizeof(header) };
+	enum { SPACES = 8, PAGES = 200 };
+	struct address_space *spaces[SPACES] = {};
+	static u64 offsets[SPACES][PAGES];	/* 0: unmapped */
+	unsigned short seed[3] = {};
 
-	EXPECT_FALSE(maps_apply(self->maps, &header));
-	header.type = PERF_RECORD_FORK;
-	EXPECT_FALSE(maps_apply(self->maps, &header));
+	for (u64 step = 1; step < 4000; step++) {
+		int one = nrand48(seed) % SPACES, other = nrand48(seed) % SPACES;
+		struct mapping mapping = { .start = nrand48(seed) % PAGES, .offset = step * PAGES };
+		u64 pages = 1 + nrand48(seed) % (step % 16 ? 4 : PAGES);
+		struct address_space *copy = address_space_copy(spaces[other]);
+
+		if (step % 7) {
+			address_space_free(copy);
+		} else {
+			address_space_free(spaces[one]);
+			spaces[one] = copy;
+			memmove(offsets[one], offsets[other], sizeof(*offsets));
+		}
+		mapping.end = MIN(mapping.start + pages, (u64)PAGES);
+		address_space_map(&spaces[one], &mapping);
+		for (u64 page = mapping.start; page < mapping.end; page++)
+			offsets[one][page] = mapping.offset + page - mapping.start;
+		for (u64 page = 0; page < PAGES; page++) {
+			const struct mapping *found = address_space_find(spaces[other], page);
+
+			ASSERT_EQ(offsets[other][page],
+				  found ? found->offset + page - found->start : 0);
+		}
+	}
+	for (int i = 0; i < SPACES; i++)
+		address_space_free(spaces[i]);
 }
 
 TEST_F(maps, our_own_code_is_found)

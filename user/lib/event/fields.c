@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The names of branch filters and registers. */
-#include <asm/perf_regs.h>
 #include <stdio.h>
 
 #include "user/lib/event/parse.h"
+#include "user/lib/perfdata/regs.h"
 #include "user/lib/util/must.h"
 
 const char *branch_filter_name(unsigned int bit)
@@ -57,57 +57,19 @@ int branch_filter_parse(const char *text, u64 *filter, struct failure *why)
 	return 0;
 }
 
-static const char *x86_reg_name(unsigned int reg, char *buf)
-{
-	static const char *const names[] = {
-		"ax", "bx", "cx", "dx", "si", "di", "bp", "sp", "ip", "flags", "cs", "ss", "ds",
-		"es", "fs", "gs", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15",
-	};
-
-	if (reg < ARRAY_SIZE(names))
-		return names[reg];
-	if (reg < PERF_REG_X86_XMM0)
-		snprintf(buf, REG_NAME_SIZE, "reg%u", reg);
-	else
-		snprintf(buf, REG_NAME_SIZE, "xmm%u_%s", (reg - PERF_REG_X86_XMM0) / 2,
-			 reg % 2 ? "hi" : "lo");
-	return buf;
-}
-
-const char *regs_name(const char *arch, unsigned int reg, char buf[REG_NAME_SIZE])
-{
-	static const char *const arm64[] = { "lr", "sp", "pc" };
-	static const char *const arm[] = { "fp", "ip", "sp", "lr", "pc" };
-	const char *prefix = "reg";
-
-	if (!arch || strstr(arch, "86"))
-		return x86_reg_name(reg, buf);
-	if (!strcmp(arch, "aarch64") || !strcmp(arch, "arm64")) {
-		if (reg - 30 < ARRAY_SIZE(arm64))
-			return arm64[reg - 30];
-		prefix = reg < 30 ? "x" : prefix;
-	} else if (!strncmp(arch, "arm", strlen("arm"))) {
-		if (reg - 11 < ARRAY_SIZE(arm))
-			return arm[reg - 11];
-		prefix = reg < 11 ? "r" : prefix;
-	}
-	snprintf(buf, REG_NAME_SIZE, "%s%u", prefix, reg);
-	return buf;
-}
-
 static u64 lookup_reg(const char *word)
 {
 	char buf[REG_NAME_SIZE];
 
 	for (unsigned int reg = 0; reg < 64; reg++) {
-		const char *name = x86_reg_name(reg, buf);
+		const char *name = regs_name(NULL, reg, buf);
 
 		if (X86_SAMPLE_REGS & BIT_ULL(reg)) {
-			if (!strcasecmp(word, name) || (reg <= PERF_REG_X86_FLAGS &&
+			if (!strcasecmp(word, name) || (reg <= PERF_X86_REG_FLAGS &&
 							strchr("rRe", *word) &&
 							!strcasecmp(word + 1, name)))
 				return BIT_ULL(reg);
-		} else if (reg >= PERF_REG_X86_XMM0 && strlen(word) == strcspn(name, "_") &&
+		} else if (reg >= PERF_X86_REG_XMM0 && strlen(word) == strcspn(name, "_") &&
 			   !strncasecmp(word, name, strlen(word))) {
 			return 3ULL << reg;
 		}

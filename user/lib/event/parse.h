@@ -83,7 +83,6 @@ const char *branch_filter_name(unsigned int bit);
 
 /* The general registers of x86-64 that the kernel samples: what a bare -I means. */
 #define X86_SAMPLE_REGS		0xff0fffULL
-#define REG_NAME_SIZE		24
 
 /**
  * regs_parse() - Parse the argument of -I or --user-regs.
@@ -94,15 +93,5 @@ const char *branch_filter_name(unsigned int bit);
  * Return: 0 or -1.
  */
 int regs_parse(const char *text, u64 *mask, struct failure *why);
-
-/**
- * regs_name() - The name of a sampled register.
- * @arch: The recording machine, as uname -m; NULL means x86.
- * @reg: Its bit in the mask.
- * @buf: Room for the name.
- *
- * Return: The name, in lower case; "regN" for an unknown machine or register.
- */
-const char *regs_name(const char *arch, unsigned int reg, char buf[REG_NAME_SIZE]);
 
 #endif /* PMU_USER_EVENT_PARSE_H */

@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 
 #include "user/lib/perfdata/data_source.h"
+#include "user/lib/perfdata/regs.h"
 #include "user/lib/event/parse.h"
 #include "user/lib/util/must.h"
 #include "user/lib/export/describe.h"

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <Zydis/Zydis.h>
-#include <asm/perf_regs.h>
 #include <stdio.h>
 
 #include "user/lib/isa/disasm.h"
+#include "user/lib/perfdata/regs.h"
 
 struct decoded {
 	ZydisDecodedInstruction info;
@@ -147,15 +147,15 @@ struct insn disasm_insn(const struct insn_bytes *code)
 static bool add_register(const struct insn_state *state, ZydisRegister reg, u64 scale, u64 *sum)
 {
 	static const u8 perf_order[] = {
-		PERF_REG_X86_AX, PERF_REG_X86_CX, PERF_REG_X86_DX, PERF_REG_X86_BX,
-		PERF_REG_X86_SP, PERF_REG_X86_BP, PERF_REG_X86_SI, PERF_REG_X86_DI,
+		PERF_X86_REG_AX, PERF_X86_REG_CX, PERF_X86_REG_DX, PERF_X86_REG_BX,
+		PERF_X86_REG_SP, PERF_X86_REG_BP, PERF_X86_REG_SI, PERF_X86_REG_DI,
 	};
 	unsigned int id = (u8)ZydisRegisterGetId(reg);
 	u64 value;
 
 	if (reg == ZYDIS_REGISTER_NONE)
 		return true;
-	id = id < ARRAY_SIZE(perf_order) ? perf_order[id] : PERF_REG_X86_R8 + id - 8;
+	id = id < ARRAY_SIZE(perf_order) ? perf_order[id] : PERF_X86_REG_R8 + id - 8;
 	if (!perf_regs_get(&state->regs, id, &value))
 		return false;
 	*sum += value * scale;

@@ -67,7 +67,7 @@ static void note_build_ids(struct reading *reading)
 static void take_record(struct reading *reading, const struct perf_record *record)
 {
 	if (record->type != PERF_RECORD_SAMPLE) {
-		maps_apply(reading->judged->maps, record->header);
+		maps_apply(reading->judged->maps, record);
 		return;
 	}
 	note_build_ids(reading);

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Checks that a sample's registers and call chain describe the same moment as its ip. */
-#include <asm/perf_regs.h>
-
 #include "user/lib/judge/case.h"
+#include "user/lib/perfdata/regs.h"
 
 #define GENERAL_REGS_64		0xff0fffULL
 #define GENERAL_REGS_32		0xffffULL
-#define XMM_REGS		GENMASK_ULL(63, PERF_REG_X86_XMM0)
+#define XMM_REGS		GENMASK_ULL(63, PERF_X86_REG_XMM0)
 #define FLAGS_ALWAYS_SET	BIT_ULL(1)
 /* Bits 3 and 5 are reserved too, but the kernel keeps notes of its own in them. */
 #define FLAGS_ALWAYS_CLEAR	(BIT_ULL(15) | GENMASK_ULL(63, 22))
@@ -30,7 +29,7 @@ static const char *layout_fault(const struct judge *judge, const struct perf_reg
 		return "the mask is not one that this event can sample";
 	if (regs->abi > PERF_SAMPLE_REGS_ABI_64)
 		return "the ABI is neither 32-bit nor 64-bit";
-	if (perf_regs_get(regs, PERF_REG_X86_FLAGS, &flags) &&
+	if (perf_regs_get(regs, PERF_X86_REG_FLAGS, &flags) &&
 	    (flags & (FLAGS_ALWAYS_SET | FLAGS_ALWAYS_CLEAR)) != FLAGS_ALWAYS_SET)
 		return "the reserved bits of the flags are wrong";
 	return NULL;
@@ -45,11 +44,11 @@ static const char *moment_fault(const struct judge *judge, const struct perf_reg
 
 	if (!in_user && judge_cpumode(judge) != PERF_RECORD_MISC_KERNEL)
 		return NULL;
-	if (perf_regs_get(regs, PERF_REG_X86_CS, &value) &&
+	if (perf_regs_get(regs, PERF_X86_REG_CS, &value) &&
 	    ((value & USER_RING) == USER_RING) != (in_user || of_user))
 		return "cs is of another privilege level";
 	if ((in_user || !of_user) && (judge->sample->fields & PERF_SAMPLE_IP) &&
-	    perf_regs_get(regs, PERF_REG_X86_IP, &value) && value != judge->sample->ip)
+	    perf_regs_get(regs, PERF_X86_REG_IP, &value) && value != judge->sample->ip)
 		return "the ip register is not the sample's ip";
 	return NULL;
 }

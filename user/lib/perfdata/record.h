@@ -201,7 +201,7 @@ const char *perf_record_name(u32 type);
 /**
  * perf_regs_get() - Look up one sampled register.
  * @regs: The registers of a sample.
- * @reg: Its bit in the mask, such as PERF_REG_X86_IP.
+ * @reg: Its bit in the mask, such as PERF_X86_REG_IP.
  * @value: Receives the value.
  *
  * Return: Whether the sample holds that register.

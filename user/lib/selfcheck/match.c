@@ -2,7 +2,7 @@
 #include <intel-pt.h>
 
 #include "uapi/pmu_ext_ibs.h"
-#include "user/lib/event/parse.h"
+#include "user/lib/perfdata/regs.h"
 #include "user/lib/selfcheck/match.h"
 #include "user/lib/util/must.h"
 

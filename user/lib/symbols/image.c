@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "user/lib/symbols/image.h"
+#include "user/lib/util/cursor.h"
 #include "user/lib/util/must.h"
 
 /* Padded with zeros, as older recordings give no size. All zeros: none. */
@@ -114,22 +115,38 @@ static void close_file(struct image *image)
 	image->id_size = 0;
 }
 
-static bool find_build_id(struct image *image, Elf_Data *notes)
+size_t image_notes_build_id(const void *notes, size_t size, size_t align,
+			    u8 id[IMAGE_BUILD_ID_MAX])
 {
-	size_t at = 0, name, desc;
-	GElf_Nhdr note;
+	struct cursor in = { .at = notes, .left = size };
 
-	while (notes && (at = gelf_getnote(notes, at, &note, &name, &desc))) {
-		const u8 *bytes = notes->d_buf;
+	while (in.left) {
+		Elf64_Nhdr note = {};
+		const void *name, *desc;
 
-		if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != sizeof("GNU") ||
-		    memcmp(bytes + name, "GNU", sizeof("GNU")) != 0)
-			continue;
-		image->id = make_id(bytes + desc, note.n_descsz);
-		image->id_size = MIN(note.n_descsz, IMAGE_BUILD_ID_MAX);
-		return true;
+		cursor_copy(&in, &note, sizeof(note));
+		name = cursor_array(&in, roundup(sizeof(note) + note.n_namesz, align) - sizeof(note),
+				    1);
+		desc = cursor_array(&in, note.n_descsz, 1);
+		if (name && desc && note.n_type == NT_GNU_BUILD_ID &&
+		    note.n_namesz == sizeof(ELF_NOTE_GNU) &&
+		    !memcmp(name, ELF_NOTE_GNU, note.n_namesz)) {
+			size = MIN(note.n_descsz, IMAGE_BUILD_ID_MAX);
+			memcpy(id, desc, size);
+			return size;
+		}
+		cursor_array(&in, -(size_t)note.n_descsz % align, 1);
 	}
-	return false;
+	return 0;
+}
+
+static bool find_build_id(struct image *image, const Elf_Data *notes)
+{
+	if (notes && notes->d_buf)
+		image->id_size = image_notes_build_id(notes->d_buf, notes->d_size,
+						      notes->d_type == ELF_T_NHDR8 ? 8 : 4,
+						      image->id.bytes);
+	return image->id_size;
 }
 
 static void read_build_id(struct image *image)

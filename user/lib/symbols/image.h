@@ -132,6 +132,18 @@ unsigned int image_machine(struct image *image);
 size_t image_build_id(struct image *image, u8 id[IMAGE_BUILD_ID_MAX]);
 
 /**
+ * image_notes_build_id() - Find the build id among ELF notes.
+ * @notes: The notes, as in a PT_NOTE segment or /sys/kernel/notes.
+ * @size: Of @notes.
+ * @align: 4 or 8.
+ * @id: Receives it, cut as by image_build_id().
+ *
+ * Return: Its size; 0 if there is none.
+ */
+size_t image_notes_build_id(const void *notes, size_t size, size_t align,
+			    u8 id[IMAGE_BUILD_ID_MAX]);
+
+/**
  * image_verified() - Whether a build id proves this to be the recorded file.
  * @image: The image.
  *

@@ -14,9 +14,7 @@
 struct process {
 	u32 pid;
 	unsigned int nr_threads;
-	struct mapping *mappings;
-	size_t count;
-	size_t capacity;
+	struct address_space *space;
 };
 
 struct thread {
@@ -32,26 +30,6 @@ struct maps {
 	struct process *recent;		/* look-ups come in long runs for one process */
 	u64 generation;
 };
-
-/* Record bodies. A corrupt file can leave them at any alignment. */
-struct mmap_body {
-	u32 pid, tid;
-	u64 start, len, offset;
-} __packed;
-
-struct mmap2_body {
-	struct mmap_body base;
-	u8 id_size, reserved[3], id[IMAGE_BUILD_ID_MAX];
-	u32 prot, flags;
-} __packed;
-
-struct comm_body {
-	u32 pid, tid;
-} __packed;
-
-struct task_body {
-	u32 pid, parent_pid, tid, parent_tid;
-} __packed;
 
 static int compare_ids(const void *left, const void *right)
 {
@@ -92,7 +70,7 @@ static void free_process(void *node)
 {
 	struct process *process = node;
 
-	free(process->mappings);
+	address_space_free(process->space);
 	free(process);
 }
 
@@ -128,164 +106,90 @@ static struct thread *get_thread(struct maps *maps, u32 pid, u32 tid)
 	return thread;
 }
 
-/* The first mapping that ends above @addr. */
-static size_t first_above(const struct process *process, u64 addr)
-{
-	size_t low = 0, high = process->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (process->mappings[middle].end <= addr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
-/* Puts @count mappings in place of those from @first to just before @last. */
-static void replace_mappings(struct process *process, size_t first, size_t last,
-			     const struct mapping *with, size_t count)
-{
-	size_t total = process->count - (last - first) + count;
-
-	if (total >= process->capacity) {
-		process->capacity = total + total / 2 + 1;
-		process->mappings = must(reallocarray(process->mappings, process->capacity,
-						      sizeof(*with)));
-	}
-	memmove(process->mappings + first + count, process->mappings + last,
-		(process->count - last) * sizeof(*with));
-	if (count)
-		memcpy(process->mappings + first, with, count * sizeof(*with));
-	process->count = total;
-}
-
 void maps_add(struct maps *maps, u32 pid, const struct mapping *mapping)
 {
-	struct process *process = get_process(maps, pid);
-	size_t first = first_above(process, mapping->start), last = first, count = 0;
-	struct mapping parts[3];
-
 	if (mapping->start >= mapping->end)
 		return;
-	while (last < process->count && process->mappings[last].start < mapping->end)
-		last++;
-	if (last > first && process->mappings[first].start < mapping->start) {
-		parts[count] = process->mappings[first];
-		parts[count++].end = mapping->start;
-	}
-	parts[count++] = *mapping;
-	if (last > first && process->mappings[last - 1].end > mapping->end) {
-		parts[count] = process->mappings[last - 1];
-		parts[count].offset += mapping->end - parts[count].start;
-		parts[count++].start = mapping->end;
-	}
-	replace_mappings(process, first, last, parts, count);
+	address_space_map(&get_process(maps, pid)->space, mapping);
 	maps->generation++;
 }
 
-static void clear_mappings(struct maps *maps, u32 pid)
+static void replace_space(struct maps *maps, u32 pid, struct address_space *space)
 {
-	get_process(maps, pid)->count = 0;
+	struct process *process = get_process(maps, pid);
+
+	address_space_free(process->space);
+	process->space = space;
 	maps->generation++;
 }
 
-/* The string that follows a body of @size bytes, or NULL if the record lacks one. */
-static const char *name_after(const struct perf_event_header *record, size_t size)
+void maps_add_mmap(struct maps *maps, const struct perf_mmap *map)
 {
-	const char *name = (const char *)(record + 1) + size;
+	struct mapping mapping = {
+		.start = map->start,
+		.end = map->start + MIN(map->len, U64_MAX - map->start),
+		.offset = map->pgoff,
+		.image = image_get(maps->images, map->filename, map->build_id, map->build_id_size),
+		.prot = map->prot,
+		.kernel = map->pid == MAPS_KERNEL_PID,
+	};
 
-	size += sizeof(*record);
-	return record->size > size && memchr(name, 0, record->size - size) ? name : NULL;
-}
-
-static bool apply_mmap(struct maps *maps, const struct perf_event_header *record)
-{
-	unsigned int mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	const struct mmap2_body *body = (const void *)(record + 1);
-	bool extended = record->type == PERF_RECORD_MMAP2;
-	const char *name = name_after(record, extended ? sizeof(*body) : sizeof(body->base));
-	struct mapping mapping = { .kernel = mode == PERF_RECORD_MISC_KERNEL };
-
-	if (!name)
-		return false;
-	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
-		return true;
-	mapping.start = body->base.start;
-	mapping.end = mapping.start + MIN(body->base.len, U64_MAX - mapping.start);
-	mapping.offset = body->base.offset;
-	if (extended)
-		mapping.prot = body->prot;
-	else
-		mapping.prot = record->misc & PERF_RECORD_MISC_MMAP_DATA ? 0 : PROT_EXEC;
-	if (extended && (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID))
-		mapping.image = image_get(maps->images, name, body->id, body->id_size);
-	else
-		mapping.image = image_get(maps->images, name, NULL, 0);
 	/* Old kernels give the vdso's address as its offset. */
-	if (!strcmp(name, "[vdso]")) {
+	if (!strcmp(map->filename, "[vdso]")) {
 		mapping.offset = 0;
 		/* Only a 32-bit task has it so low, and that vdso is another. */
 		if (mapping.end <= BIT_ULL(32))
 			mapping.image = image_get(maps->images, "[vdso32]", NULL, 0);
 	}
-	maps_add(maps, mapping.kernel ? MAPS_KERNEL_PID : body->base.pid, &mapping);
-	return true;
+	maps_add(maps, map->pid, &mapping);
 }
 
-static bool apply_comm(struct maps *maps, const struct perf_event_header *record)
+static void apply_mmap(struct maps *maps, struct perf_mmap map, unsigned int mode)
 {
-	const struct comm_body *body = (const void *)(record + 1);
-	const char *name = name_after(record, sizeof(*body));
-
-	if (!name)
-		return false;
-	strncpy(get_thread(maps, body->pid, body->tid)->comm, name, COMM_SIZE);
-	if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
-		clear_mappings(maps, body->pid);
-	return true;
+	if (mode == PERF_RECORD_MISC_KERNEL)
+		map.pid = MAPS_KERNEL_PID;
+	if (mode != PERF_RECORD_MISC_GUEST_KERNEL && mode != PERF_RECORD_MISC_GUEST_USER)
+		maps_add_mmap(maps, &map);
 }
 
-static void apply_fork(struct maps *maps, const struct task_body *body, bool made_up)
+static void apply_comm(struct maps *maps, const struct perf_comm *comm)
 {
-	struct thread *thread = get_thread(maps, body->pid, body->tid);
-	const struct thread *creator = find_node(&maps->threads, body->parent_tid);
-	const struct process *parent = find_process(maps, body->parent_pid);
+	strncpy(get_thread(maps, comm->pid, comm->tid)->comm, comm->name, COMM_SIZE);
+	if (comm->exec)
+		replace_space(maps, comm->pid, NULL);
+}
+
+static void apply_fork(struct maps *maps, const struct perf_task *task, bool made_up)
+{
+	struct thread *thread = get_thread(maps, task->pid, task->tid);
+	const struct thread *creator = find_node(&maps->threads, task->ptid);
+	const struct process *parent = find_process(maps, task->ppid);
 
 	if (creator && creator != thread)
 		memcpy(thread->comm, creator->comm, sizeof(thread->comm));
 	/* perf makes up a FORK for each task that it finds running, and lists its mappings. */
-	if (body->pid == body->parent_pid || made_up)
-		return;
-	clear_mappings(maps, body->pid);
-	if (parent)
-		replace_mappings(get_process(maps, body->pid), 0, 0, parent->mappings,
-				 parent->count);
+	if (task->pid != task->ppid && !made_up)
+		replace_space(maps, task->pid, parent ? address_space_copy(parent->space) : NULL);
 }
 
-bool maps_apply(struct maps *maps, const struct perf_event_header *record)
+void maps_apply(struct maps *maps, const struct perf_record *record)
 {
-	const struct task_body *task = (const void *)(record + 1);
-
 	switch (record->type) {
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
-		return apply_mmap(maps, record);
+		apply_mmap(maps, record->mmap, record->misc & PERF_RECORD_MISC_CPUMODE_MASK);
+		break;
 	case PERF_RECORD_COMM:
-		return apply_comm(maps, record);
+		apply_comm(maps, &record->comm);
+		break;
 	case PERF_RECORD_FORK:
+		apply_fork(maps, &record->task, record->misc & PERF_RECORD_MISC_FORK_EXEC);
+		break;
 	case PERF_RECORD_EXIT:
-		if (record->size < sizeof(*record) + sizeof(*task))
-			return false;
-		if (record->type == PERF_RECORD_EXIT)
-			remove_thread(maps, task->tid);
-		else
-			apply_fork(maps, task, record->misc & PERF_RECORD_MISC_FORK_EXEC);
-		return true;
+		remove_thread(maps, record->task.tid);
+		break;
 	default:
-		return true;
+		break;
 	}
 }
 
@@ -317,20 +221,12 @@ int maps_read_proc(struct maps *maps, u32 pid)
 	file = fopen(path, "re");
 	if (!file)
 		return -errno;
-	clear_mappings(maps, pid);
+	replace_space(maps, pid, NULL);
 	while (getline(&line, &size, file) > 0)
 		add_proc_line(maps, pid, line);
 	free(line);
 	fclose(file);
 	return 0;
-}
-
-const struct mapping *maps_list(struct maps *maps, u32 pid, size_t *count)
-{
-	const struct process *process = find_process(maps, pid);
-
-	*count = process ? process->count : 0;
-	return process ? process->mappings : NULL;
 }
 
 u64 maps_generation(const struct maps *maps)
@@ -340,14 +236,7 @@ u64 maps_generation(const struct maps *maps)
 
 static const struct mapping *find_mapping(const struct process *process, u64 addr)
 {
-	size_t index;
-
-	if (!process)
-		return NULL;
-	index = first_above(process, addr);
-	if (index == process->count || process->mappings[index].start > addr)
-		return NULL;
-	return &process->mappings[index];
+	return process ? address_space_find(process->space, addr) : NULL;
 }
 
 const struct mapping *maps_find(struct maps *maps, u32 pid, u64 addr)

@@ -6,21 +6,11 @@
 #ifndef PMU_USER_SYMBOLS_MAPS_H
 #define PMU_USER_SYMBOLS_MAPS_H
 
-#include <linux/perf_event.h>
-
-#include "user/lib/symbols/image.h"
+#include "user/lib/perfdata/record.h"
+#include "user/lib/symbols/space.h"
 
 /* The process that owns the kernel's mappings, as in perf's records. */
 #define MAPS_KERNEL_PID		U32_MAX
-
-struct mapping {
-	u64 start;
-	u64 end;		/* exclusive */
-	u64 offset;		/* of start, in the file */
-	struct image *image;
-	unsigned int prot;	/* PROT_*; an MMAP record tells only of PROT_EXEC */
-	bool kernel;
-};
 
 /* What maps_code() finds at an address. */
 struct code {
@@ -49,15 +39,16 @@ void maps_free(struct maps *maps);
 /**
  * maps_apply() - Follow an MMAP, MMAP2, COMM, FORK or EXIT record; ignore others.
  * @maps: The set.
- * @record: A whole record. Give them in order of time.
+ * @record: A parsed record. Give them in order of time.
  *
  * A new mapping replaces what it overlaps, a fork copies the address space, and
  * an exec empties it. A process is forgotten when its last thread exits, so
  * withhold EXIT records to look addresses up afterwards.
- *
- * Return: False if the record is too short for its type, or its name has no end.
  */
-bool maps_apply(struct maps *maps, const struct perf_event_header *record);
+void maps_apply(struct maps *maps, const struct perf_record *record);
+
+/* As maps_apply() does for an MMAP2 record of the host. */
+void maps_add_mmap(struct maps *maps, const struct perf_mmap *map);
 
 /**
  * maps_add() - Map a range, in place of whatever it overlaps.
@@ -75,16 +66,6 @@ void maps_add(struct maps *maps, u32 pid, const struct mapping *mapping);
  * Return: 0, or a negative errno.
  */
 int maps_read_proc(struct maps *maps, u32 pid);
-
-/**
- * maps_list() - A process's mappings, sorted and disjoint.
- * @maps: The set.
- * @pid: The process.
- * @count: Receives their number.
- *
- * Return: An array that is valid until the set changes.
- */
-const struct mapping *maps_list(struct maps *maps, u32 pid, size_t *count);
 
 /**
  * maps_generation() - A number that changes whenever any mapping does.

@@ -257,10 +257,10 @@ static void follow_record(struct trace *trace, const struct perf_record *record)
 	case PERF_RECORD_EXIT:
 		/* Otherwise some of the thread's trace may be left for the end. */
 		if (trace->timed)
-			maps_apply(trace->maps, record->header);
+			maps_apply(trace->maps, record);
 		break;
 	default:
-		maps_apply(trace->maps, record->header);
+		maps_apply(trace->maps, record);
 	}
 }
 

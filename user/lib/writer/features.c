@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <elf.h>
 #include <glob.h>
 #include <search.h>
 #include <sys/mman.h>
@@ -8,7 +7,6 @@
 
 #include "uapi/pmu_ext.h"
 #include "user/lib/util/array.h"
-#include "user/lib/util/cursor.h"
 #include "user/lib/symbols/image.h"
 #include "user/lib/writer/features.h"
 #include "user/lib/event/pmu.h"
@@ -20,27 +18,13 @@ static size_t kernel_build_id(u8 id[PERF_BUILD_ID_MAX])
 {
 	FILE *file = fopen("/sys/kernel/notes", "re");
 	u8 notes[4096];
-	struct cursor in = { .at = notes };
+	size_t size;
 
 	if (!file)
 		return 0;
-	in.left = fread(notes, 1, sizeof(notes), file);
+	size = fread(notes, 1, sizeof(notes), file);
 	fclose(file);
-	while (in.left) {
-		Elf64_Nhdr note = {};
-		const void *name, *desc;
-
-		cursor_copy(&in, &note, sizeof(note));
-		name = cursor_array(&in, howmany(note.n_namesz, 4), 4);
-		desc = cursor_array(&in, howmany(note.n_descsz, 4), 4);
-		if (name && desc && note.n_type == NT_GNU_BUILD_ID &&
-		    note.n_namesz == sizeof(ELF_NOTE_GNU) && note.n_descsz <= PERF_BUILD_ID_MAX &&
-		    !memcmp(name, ELF_NOTE_GNU, note.n_namesz)) {
-			memcpy(id, desc, note.n_descsz);
-			return note.n_descsz;
-		}
-	}
-	return 0;
+	return image_notes_build_id(notes, size, 4, id);
 }
 
 /* A process in a container means its own file by that name. Once it has gone, ours must do. */
