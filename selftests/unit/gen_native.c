@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <ucontext.h>
 
-#include "arch/x86/lib/decode/flags.h"
+#include "arch/x86/lib/core/flags.h"
 #include "gen_native.h"
 
 /* Shared with the assembly below. */

@@ -3,7 +3,7 @@
 #ifndef SELFTESTS_UNIT_GEN_NATIVE_H
 #define SELFTESTS_UNIT_GEN_NATIVE_H
 
-#include "arch/x86/lib/core/vec_inspect.h"
+#include "selftests/lib/inspect.h"
 #include "arch/x86/lib/core/xsave.h"
 
 struct gen_state {

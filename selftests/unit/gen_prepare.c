@@ -2,7 +2,7 @@
 /* Chooses the state in which generated instructions start. */
 #include <stdio.h>
 
-#include "arch/x86/lib/decode/flags.h"
+#include "arch/x86/lib/core/flags.h"
 #include "arch/x86/lib/core/vec_x87.h"
 #include "gen_random.h"
 #include "gen_trial.h"

@@ -2,7 +2,7 @@
 /* A shape gives the very uop that the decoder and the translator would. */
 #include <stdlib.h>
 
-#include "arch/x86/lib/decode/shapes.h"
+#include "arch/x86/lib/run/shapes.h"
 #include "kselftest_harness.h"
 
 static struct x86_shapes shapes;

@@ -9,12 +9,12 @@
 #ifndef PMU_EXT_X86_MACHINE_H
 #define PMU_EXT_X86_MACHINE_H
 
-#include "arch/x86/lib/core/code.h"
-#include "arch/x86/lib/decode/cpu.h"
+#include "arch/x86/lib/run/code.h"
+#include "arch/x86/lib/core/cpu.h"
 #include "arch/x86/lib/decode/decode.h"
-#include "arch/x86/lib/decode/flags.h"
-#include "arch/x86/lib/core/memory.h"
-#include "arch/x86/lib/core/vec.h"
+#include "arch/x86/lib/core/flags.h"
+#include "kmod/lib/engine/memory.h"
+#include "arch/x86/lib/core/vectors.h"
 
 /* The lowest address that is not a user's with four-level page tables. */
 #define X86_USER_LIMIT	BIT_ULL(47)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "arch/x86/lib/decode/cpu.h"
+#include "arch/x86/lib/core/cpu.h"
 #include "arch/x86/lib/core/xsave.h"
 
 #define LEAF_FEATURES		1

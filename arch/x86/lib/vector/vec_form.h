@@ -3,7 +3,7 @@
 #ifndef PMU_EXT_X86_VEC_FORM_H
 #define PMU_EXT_X86_VEC_FORM_H
 
-#include "arch/x86/lib/decode/cpu.h"
+#include "arch/x86/lib/core/cpu.h"
 #include "arch/x86/lib/decode/decode.h"
 #include "arch/x86/lib/vector/vec_plan.h"
 

@@ -3,7 +3,7 @@
 #ifndef PMU_EXT_X86_FLAGS_H
 #define PMU_EXT_X86_FLAGS_H
 
-#include "arch/x86/lib/decode/bytes.h"
+#include "kmod/lib/engine/bytes.h"
 
 #define X86_CF		0x00001U
 #define X86_PF		0x00004U

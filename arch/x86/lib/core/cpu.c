@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Asks CPUID and XCR0 which instructions user code can run. */
-#include "arch/x86/lib/decode/cpu.h"
+#include "arch/x86/lib/core/cpu.h"
 
 #define CPUID_OSXSAVE	BIT(27)
 #define XCR0_X87	0x01

@@ -3,9 +3,9 @@
 #ifndef PMU_EXT_X86_VEC_H
 #define PMU_EXT_X86_VEC_H
 
-#include "arch/x86/lib/decode/cpu.h"
+#include "arch/x86/lib/core/cpu.h"
 #include "arch/x86/lib/decode/decode.h"
-#include "arch/x86/lib/core/vec_inspect.h"
+#include "selftests/lib/inspect.h"
 #include "arch/x86/lib/core/vec_x87.h"
 #include "arch/x86/lib/core/xsave.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Turns the common instructions into uops. */
-#include "arch/x86/lib/decode/flags.h"
-#include "arch/x86/lib/decode/uop.h"
+#include "arch/x86/lib/core/flags.h"
+#include "arch/x86/lib/run/uop.h"
 
 #define MOVES	(X86_UOP_ALU | X86_UOP_KEEP_FLAGS)
 

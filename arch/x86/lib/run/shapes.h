@@ -10,8 +10,8 @@
 #ifndef PMU_EXT_X86_SHAPES_H
 #define PMU_EXT_X86_SHAPES_H
 
-#include "arch/x86/lib/decode/bytes.h"
-#include "arch/x86/lib/decode/uop.h"
+#include "kmod/lib/engine/bytes.h"
+#include "arch/x86/lib/run/uop.h"
 
 #define X86_MAX_SHAPES		768
 /* x86_shape_apply() reads this many bytes. */

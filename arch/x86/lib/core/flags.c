@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Works out the arithmetic flags from the operation that set them. */
-#include "arch/x86/lib/decode/flags.h"
+#include "arch/x86/lib/core/flags.h"
 
 #define WHEN_CF		0xaaaa
 #define WHEN_ZF		0xcccc

@@ -8,7 +8,7 @@
 #ifndef PMU_EXT_X86_MEMORY_H
 #define PMU_EXT_X86_MEMORY_H
 
-#include "arch/x86/lib/decode/bytes.h"
+#include "kmod/lib/engine/bytes.h"
 #include "arch/x86/lib/x86.h"
 
 #define X86_LINE_SIZE		64

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Learns the shape of each opcode, by translating samples that differ in one field. */
 #include "arch/x86/lib/decode/opcodes.h"
-#include "arch/x86/lib/decode/shapes.h"
+#include "arch/x86/lib/run/shapes.h"
 
 #define REGISTER_MODRM	0xc0
 #define HIGH_BYTE_REG	0x20

@@ -10,7 +10,7 @@
 #ifndef PMU_EXT_X86_CODE_H
 #define PMU_EXT_X86_CODE_H
 
-#include "arch/x86/lib/decode/shapes.h"
+#include "arch/x86/lib/run/shapes.h"
 
 #define X86_WINDOW_UOPS		256
 #define X86_WINDOW_INSNS	64
