@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "../unit/zydis_judge.h"
+#include "selftests/lib/inspect.h"
 
 int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size);
 

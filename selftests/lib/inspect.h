@@ -1,46 +1,41 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * An engine's vector state, for comparing it with a real CPU's.
+ * What only tests ask of the x86 engine.
  *
- * What the window has not touched comes from the host's vector_state(), as it
- * would for an instruction, so that image must still hold the window's start.
+ * Vector state that the window has not touched comes from the host's vector_state(),
+ * as it would for an instruction, so that image must still hold the window's start.
  */
-#ifndef PMU_EXT_X86_VEC_INSPECT_H
-#define PMU_EXT_X86_VEC_INSPECT_H
+#ifndef PMU_EXT_INSPECT_H
+#define PMU_EXT_INSPECT_H
 
-#include "arch/x86/lib/x86.h"
+#include "arch/x86/lib/vector/vec_regs.h"
 
-#define X86_NR_VECTORS		32
-#define X86_NR_OPMASKS		8
-#define X86_VECTOR_SIZE		64
+/* Reads a whole zmm register, and returns a bit for each byte that is known. */
+static inline u64 x86_engine_vector(struct engine *engine, unsigned int reg, u8 *bytes)
+{
+	const struct vec_value *value = vec_read(engine, reg, X86_VECTOR_SIZE);
 
-/**
- * x86_engine_vector() - Read a whole zmm register.
- * @engine: The engine, running or stopped.
- * @reg: Below X86_NR_VECTORS. Parts that the CPU lacks read as zero.
- * @bytes: Receives X86_VECTOR_SIZE bytes.
- *
- * Return: A bit for each byte that is known.
- */
-u64 x86_engine_vector(struct engine *engine, unsigned int reg, u8 *bytes);
+	memcpy(bytes, value->word, X86_VECTOR_SIZE);
+	return ~value->unknown;
+}
 
-/**
- * x86_engine_opmask() - Read an opmask register.
- * @engine: The engine, running or stopped.
- * @reg: Below X86_NR_OPMASKS.
- * @value: Receives it.
- *
- * Return: The bits of @value that are known.
- */
-u64 x86_engine_opmask(struct engine *engine, unsigned int reg, u64 *value);
+/* Returns the bits of @value that are known. */
+static inline u64 x86_engine_opmask(struct engine *engine, unsigned int reg, u64 *value)
+{
+	return vec_read_opmask(engine, reg, value) ? U64_MAX : 0;
+}
 
-/**
- * x86_engine_mxcsr() - Read MXCSR.
- * @engine: The engine, running or stopped.
- * @value: Receives it.
- *
- * Return: The bits of @value that are known.
- */
-u32 x86_engine_mxcsr(struct engine *engine, u32 *value);
+/* BRANCH_NONE for anything but a whole branch instruction. */
+static inline enum engine_branch_class x86_branch_classify(const u8 *bytes, unsigned int size)
+{
+	u8 padded[X86_DECODE_BYTES] = {};
+	struct x86_insn insn;
 
-#endif /* PMU_EXT_X86_VEC_INSPECT_H */
+	size = min_t(unsigned int, size, X86_MAX_INSN_LEN);
+	memcpy(padded, bytes, size);
+	if (x86_decode(padded, size, &insn) != X86_DECODE_OK)
+		return BRANCH_NONE;
+	return x86_insn_class(&insn);
+}
+
+#endif /* PMU_EXT_INSPECT_H */

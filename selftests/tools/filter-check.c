@@ -9,7 +9,7 @@
 #include <error.h>
 #include <stdio.h>
 
-#include "arch/x86/lib/x86.h"
+#include "selftests/lib/inspect.h"
 #include "kmod/lib/branch/filter.h"
 #include "user/lib/isa/disasm.h"
 #include "user/lib/symbols/maps.h"

@@ -20,7 +20,7 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
-#include "selftests/lib/inspect.h"
+#include "arch/x86/lib/core/vec_inspect.h"
 #include "kmod/lib/mix.h"
 #include "user/command.h"
 #include "user/lib/event/parse.h"

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <gelf.h>
 
+#include "selftests/lib/inspect.h"
 #include "zydis_judge.h"
 
 #include "kselftest_harness.h"

@@ -3,7 +3,7 @@
  * What the real CPU cannot judge: why windows end, the store buffer, the decode
  * cache, the branch log and what the host is told.
  */
-#include "arch/x86/lib/core/machine.h"
+#include "arch/x86/lib/run/code.h"
 #include "kselftest_harness.h"
 #include "sandbox.h"
 
@@ -185,9 +185,9 @@ TEST(results_on_which_cpus_may_differ)
 	EXPECT_TRUE(refuses(PMU_EXT_STOP_UNKNOWABLE, ASM("bsr %%eax, %%ebx")));
 	EXPECT_TRUE(completes(ASM("bsf %%eax, %%edi; bsr %%rax, %%rbx; bsf %%ax, %%bx")));
 
-	x86_put64(data, U64_MAX);
+	bytes_put64(data, U64_MAX);
 	EXPECT_TRUE(completes(ASM("haddpd (%%rdi), %%xmm0")));
-	x86_put64(data + 8, U64_MAX - 1);
+	bytes_put64(data + 8, U64_MAX - 1);
 	EXPECT_TRUE(refuses(PMU_EXT_STOP_UNKNOWABLE, ASM("haddpd (%%rdi), %%xmm0")));
 }
 
@@ -207,10 +207,10 @@ TEST(avx512_conversions_follow_the_manual)
 	const u64 minus_half = 0xbfe0000000000000, two_to_the_63 = 0x43e0000000000000;
 	const u64 round_up = 0x4000, invalid = 0x01, inexact = 0x20;
 
-	x86_put64(data, minus_half);
+	bytes_put64(data, minus_half);
 	EXPECT_EQ(0, evex_result(ASM("vcvttsd2usi (%%rdi), %%rax")));
 
-	x86_put64(data + 8, two_to_the_63);
+	bytes_put64(data + 8, two_to_the_63);
 	EXPECT_EQ(X86_MXCSR_INIT | invalid | inexact,
 		  evex_result(ASM("vcvttpd2udqx (%%rdi), %%xmm0; stmxcsr (%%rdi);"
 				  "mov (%%rdi), %%eax")));
@@ -223,7 +223,7 @@ TEST(avx512_conversions_follow_the_manual)
 
 TEST(avx512_integers_follow_the_manual)
 {
-	x86_put64(data, 64);
+	bytes_put64(data, 64);
 	EXPECT_EQ(0, evex_result(ASM("vmovq (%%rdi), %%xmm0; vpsravq %%xmm0, %%xmm0, %%xmm0;"
 				     "vmovq %%xmm0, %%rax")));
 
@@ -303,7 +303,7 @@ TEST(loads_see_stores_and_memory_does_not)
 	ASSERT_TRUE(completes(ASM("movl $0x11223344, 0xffe(%%rdi); movb $0x55, 0xfff(%%rdi);"
 				  "mov 0xffd(%%rdi), %%rax")));
 	EXPECT_EQ(0x0077001122554400, end.gpr[X86_RAX]);
-	EXPECT_EQ(0, x86_get32(data + 0xffe));
+	EXPECT_EQ(0, bytes_get32(data + 0xffe));
 
 	ASSERT_TRUE(completes(ASM("mov 0xffe(%%rdi), %%eax")));
 	EXPECT_EQ(0, end.gpr[X86_RAX]);
@@ -372,9 +372,9 @@ TEST(code_that_has_run_can_change_too)
 TEST(limits_on_stores_and_pages)
 {
 	EXPECT_EQ(PMU_EXT_STOP_STORES_FULL, run(ASM("1: stosb; add $63, %%rdi; jmp 1b")));
-	EXPECT_EQ(DATA + X86_MAX_STORED_LINES * 64ULL, end.gpr[X86_RDI]);
+	EXPECT_EQ(DATA + MEMORY_MAX_STORED_LINES * 64ULL, end.gpr[X86_RDI]);
 	EXPECT_EQ(PMU_EXT_STOP_STORES_FULL, run(ASM("1: stosb; add $4095, %%rdi; jmp 1b")));
-	EXPECT_EQ(DATA + X86_MAX_STORED_PAGES * ENGINE_PAGE_SIZE, end.gpr[X86_RDI]);
+	EXPECT_EQ(DATA + MEMORY_MAX_STORED_PAGES * ENGINE_PAGE_SIZE, end.gpr[X86_RDI]);
 	EXPECT_EQ(PMU_EXT_STOP_PAGES_FULL, run(ASM("1: scasb; add $4095, %%rdi; jmp 1b")));
 	EXPECT_EQ(ENGINE_MAX_PAGES, box.lookups);
 }
@@ -383,7 +383,7 @@ TEST(each_page_is_looked_up_once)
 {
 	u64 rival = ABSENT + ENGINE_PAGE_SIZE * 0x1000;
 
-	while (x86_bucket(rival) != x86_bucket(DATA))
+	while (memory_bucket(rival) != memory_bucket(DATA))
 		rival += ENGINE_PAGE_SIZE;
 	sandbox_map(&box, rival, code, 1, ENGINE_PAGE_READ);
 	data[0] = 1;
@@ -413,7 +413,7 @@ TEST(a_string_operation_runs_whole_or_not_at_all)
 
 TEST(a_long_fill_keeps_its_phase_across_lines)
 {
-	start.gpr[X86_RAX] = x86_get64("abcdefgh");
+	start.gpr[X86_RAX] = bytes_get64("abcdefgh");
 	start.gpr[X86_RCX] = 40;
 	start.gpr[X86_RDI] = DATA + 3;
 	ASSERT_TRUE(completes(ASM("rep stosq")));
@@ -429,7 +429,7 @@ TEST(a_copy_that_overlaps_through_an_alias_repeats)
 	start.gpr[X86_RSI] = DATA_ALIAS;
 	start.gpr[X86_RDI] = DATA + 3;
 	ASSERT_TRUE(completes(ASM("rep movsb")));
-	EXPECT_EQ(x86_get64("abcabcab"), seen_at(DATA + 195));
+	EXPECT_EQ(bytes_get64("abcabcab"), seen_at(DATA + 195));
 }
 
 TEST(the_next_page_is_fetched_only_when_needed)
@@ -449,13 +449,13 @@ TEST(the_cache_notices_a_change_in_any_byte)
 	for (unsigned int byte = 0; byte < 8; byte++) {
 		code[8 + byte] = 1;
 		ASSERT_EQ(PMU_EXT_STOP_SYSCALL, run_loaded());
-		EXPECT_EQ(x86_get64(code + 8), end.gpr[X86_RAX]);
+		EXPECT_EQ(bytes_get64(code + 8), end.gpr[X86_RAX]);
 	}
 	ASSERT_TRUE(completes(ASM("nop; .byte 0x3e, 0x3e; movabs $0, %%rax")));
 	for (unsigned int byte = 0; byte < 8; byte++) {
 		code[5 + byte] = 2;
 		ASSERT_EQ(PMU_EXT_STOP_SYSCALL, run_loaded());
-		EXPECT_EQ(x86_get64(code + 5), end.gpr[X86_RAX]);
+		EXPECT_EQ(bytes_get64(code + 5), end.gpr[X86_RAX]);
 	}
 }
 
@@ -544,7 +544,7 @@ TEST(nothing_past_a_branch_is_translated_ahead)
 	budget = 1;
 	start.gpr[X86_RCX] = 2;
 	ASSERT_EQ(PMU_EXT_STOP_BUDGET, run(ASM("loop 1f; cmc; cmc; cmc; 1:")));
-	EXPECT_EQ(1, engine->code.nr_insns);
+	EXPECT_EQ(1, x86_code(engine)->nr_insns);
 }
 
 TEST_HARNESS_MAIN

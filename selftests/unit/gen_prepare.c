@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "arch/x86/lib/core/flags.h"
-#include "arch/x86/lib/core/vec_x87.h"
+#include "arch/x86/lib/core/vectors.h"
 #include "gen_random.h"
 #include "gen_trial.h"
 

@@ -90,7 +90,7 @@ static void observe(struct engine_host *host, const struct engine_access *access
 {
 	if (access->store)
 		watch(access->addr, access->size);
-	if (access->locked && access->addr % X86_LINE_SIZE + access->width > X86_LINE_SIZE)
+	if (access->locked && access->addr % MEMORY_LINE_SIZE + access->width > MEMORY_LINE_SIZE)
 		seen.split_lock = true;
 }
 
@@ -210,7 +210,8 @@ static void hide_operand(const struct gen_trial *trial)
 	if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
 		hide_register(operand->reg.value);
 	else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
-		x86_store_bytes(engine, trial->focus, junk, CHUNK, pick_doubt(), U64_MAX);
+		memory_store_bytes(&engine->memory, trial->focus, junk, CHUNK, pick_doubt(),
+				   U64_MAX);
 }
 
 static void run_engine(struct engine *which, struct gen_trial *trial)

@@ -31,7 +31,7 @@ static void compare(struct tally *tally, const u8 *bytes)
 		return;
 	if (!tally->wrong++)
 		printf("# first difference: %016llx\n",
-		       (u64)__builtin_bswap64(x86_get64(bytes)));
+		       (u64)__builtin_bswap64(bytes_get64(bytes)));
 }
 
 /* Every opcode and ModRM after one start, each with other bytes behind. */

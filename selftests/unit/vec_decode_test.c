@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The tables of vector instructions against Zydis, which needs no CPU that has them. */
-#include "arch/x86/lib/core/vectors.h"
+#include "arch/x86/lib/vector/vec.h"
 #include "arch/x86/lib/vector/vec_form.h"
 #include "gen_form.h"
 #include "gen_random.h"

@@ -5,7 +5,7 @@
 
 #include <Zydis/Zydis.h>
 
-#include "arch/x86/lib/integer/execute.h"
+#include "arch/x86/lib/run/code.h"
 
 /* 0 if Zydis rejects the bytes. */
 static inline unsigned int zydis_length(const u8 *bytes, size_t size)

@@ -34,13 +34,4 @@ struct engine_vectors {
 	u8 x87_in_use;		/* the abridged tag word */
 };
 
-/**
- * x86_branch_classify() - The branch class of an instruction, as LBR filters see it.
- * @bytes: The instruction.
- * @size: How many bytes may be read.
- *
- * Return: BRANCH_NONE for anything but a whole branch instruction.
- */
-enum engine_branch_class x86_branch_classify(const u8 *bytes, unsigned int size);
-
 #endif /* PMU_EXT_X86_H */

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Unaligned words, and masks for operands of a given size. */
-#ifndef PMU_EXT_X86_BYTES_H
-#define PMU_EXT_X86_BYTES_H
+#ifndef PMU_EXT_ENGINE_BYTES_H
+#define PMU_EXT_ENGINE_BYTES_H
 
 #include "kmod/lib/portable.h"
 
-static __always_inline u64 x86_get64(const void *from)
+static __always_inline u64 bytes_get64(const void *from)
 {
 	u64 value;
 
@@ -13,7 +13,7 @@ static __always_inline u64 x86_get64(const void *from)
 	return value;
 }
 
-static __always_inline u32 x86_get32(const void *from)
+static __always_inline u32 bytes_get32(const void *from)
 {
 	u32 value;
 
@@ -21,44 +21,48 @@ static __always_inline u32 x86_get32(const void *from)
 	return value;
 }
 
-static __always_inline void x86_put64(void *to, u64 value)
+static __always_inline void bytes_put64(void *to, u64 value)
 {
 	__builtin_memcpy(to, &value, sizeof(value));
 }
 
 /* A value that lacks 0 to 32 bits of a full 32, sign-extended. */
-static __always_inline s32 x86_get_signed(const u8 *from, unsigned int unused)
+static __always_inline s32 bytes_get_signed(const u8 *from, unsigned int unused)
 {
-	return (s32)((u64)x86_get32(from) << unused) >> unused % 32;
+	return (s32)((u64)bytes_get32(from) << unused) >> unused % 32;
 }
 
 /* The low @count bits, for a count of 1 to 64. */
-static __always_inline u64 x86_low_bits(unsigned int count)
+static __always_inline u64 low_bits(unsigned int count)
 {
 	return U64_MAX >> (-count & 63);
 }
 
 /* The bits of an operand of 1 to 8 bytes. */
-static __always_inline u64 x86_size_mask(unsigned int size)
+static __always_inline u64 size_mask(unsigned int size)
 {
-	return x86_low_bits(size * 8);
+	return low_bits(size * 8);
 }
 
-static __always_inline s64 x86_signed(u64 value, unsigned int size)
+static __always_inline s64 as_signed(u64 value, unsigned int size)
 {
 	return sign_extend64(value, size * 8 - 1);
 }
 
-static __always_inline bool x86_sign(u64 value, unsigned int size)
+static __always_inline bool sign_of(u64 value, unsigned int size)
 {
-	return x86_signed(value, size) < 0;
+	return as_signed(value, size) < 0;
 }
 
 /* As ?:, but never a branch: what the guest does is new to the branch predictor. */
-static __always_inline u64 x86_choose(u64 condition, u64 a, u64 b)
+static __always_inline u64 choose(u64 condition, u64 a, u64 b)
 {
+#ifdef __x86_64__
 	asm("test %1, %1; cmovnz %2, %0" : "+r"(b) : "r"(condition), "r"(a) : "cc");
 	return b;
+#else
+	return condition ? a : b;
+#endif
 }
 
-#endif /* PMU_EXT_X86_BYTES_H */
+#endif /* PMU_EXT_ENGINE_BYTES_H */

@@ -24,18 +24,18 @@ u32 x86_result_flags(u64 result, unsigned int size)
 {
 	bool even = 0x9669 >> ((result ^ result >> 4) & 15) & 1;
 
-	return even * X86_PF | !(result & x86_size_mask(size)) * X86_ZF |
-	       x86_sign(result, size) * X86_SF;
+	return even * X86_PF | !(result & size_mask(size)) * X86_ZF |
+	       sign_of(result, size) * X86_SF;
 }
 
 static u32 carry_flags(const struct x86_flags *flags, unsigned int size)
 {
-	u64 mask = x86_size_mask(size);
+	u64 mask = size_mask(size);
 	/* x + y carries and overflows just when result - y does. */
 	u64 x = (flags->alu == X86_ALU_SUB ? flags->x : flags->result) & mask;
 	u64 y = flags->y & mask;
 
-	return (x < y) * X86_CF | x86_sign((x ^ y) & (x ^ (x - y)), size) * X86_OF |
+	return (x < y) * X86_CF | sign_of((x ^ y) & (x ^ (x - y)), size) * X86_OF |
 	       ((flags->x ^ y ^ flags->result) & X86_AF);
 }
 
@@ -45,11 +45,11 @@ static struct x86_flag_bits shift_flags(const struct x86_flags *flags, unsigned 
 	bool carry, overflow;
 
 	if (flags->alu == X86_ALU_SHL) {
-		carry = x86_sign(flags->x << (count - 1), size);
-		overflow = carry ^ x86_sign(flags->result, size);
+		carry = sign_of(flags->x << (count - 1), size);
+		overflow = carry ^ sign_of(flags->result, size);
 	} else {
-		carry = x86_signed(flags->x, size) >> (count - 1) & 1;
-		overflow = flags->alu == X86_ALU_SHR && x86_sign(flags->x, size);
+		carry = as_signed(flags->x, size) >> (count - 1) & 1;
+		overflow = flags->alu == X86_ALU_SHR && sign_of(flags->x, size);
 	}
 	if (count != 1)
 		undefined |= X86_OF;
@@ -60,10 +60,10 @@ static struct x86_flag_bits shift_flags(const struct x86_flags *flags, unsigned 
 
 static struct x86_flag_bits product_flags(const struct x86_flags *flags, unsigned int size)
 {
-	__int128 product = (__int128)x86_signed(flags->x, size) * x86_signed(flags->y, size);
+	__int128 product = (__int128)as_signed(flags->x, size) * as_signed(flags->y, size);
 
 	return (struct x86_flag_bits){
-		.set = product != x86_signed(flags->result, size) ? X86_CF | X86_OF : 0,
+		.set = product != as_signed(flags->result, size) ? X86_CF | X86_OF : 0,
 		.undefined = X86_SF | X86_ZF | X86_AF | X86_PF,
 	};
 }

@@ -153,8 +153,8 @@ static __always_inline enum x86_truth x86_condition(const struct x86_flags *flag
 
 	/* x + y carries and overflows just when result - y does, and logic as x - 0. */
 	result = flags->result << unused;
-	x = x86_choose(flags->alu == X86_ALU_SUB, flags->x << unused, result);
-	y = x86_choose(flags->alu <= X86_ALU_SUB, flags->y << unused, 0);
+	x = choose(flags->alu == X86_ALU_SUB, flags->x << unused, result);
+	y = choose(flags->alu <= X86_ALU_SUB, flags->y << unused, 0);
 	state = (x < y) + 2 * !result + 4 * (result >> 63) + 8 * (((x ^ y) & (x ^ (x - y))) >> 63);
 	return x86_truth_tables[cc & 15] >> state & 1;
 }

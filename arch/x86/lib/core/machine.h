@@ -9,12 +9,12 @@
 #ifndef PMU_EXT_X86_MACHINE_H
 #define PMU_EXT_X86_MACHINE_H
 
-#include "arch/x86/lib/run/code.h"
 #include "arch/x86/lib/core/cpu.h"
-#include "arch/x86/lib/decode/decode.h"
 #include "arch/x86/lib/core/flags.h"
-#include "kmod/lib/engine/memory.h"
 #include "arch/x86/lib/core/vectors.h"
+#include "arch/x86/lib/decode/decode.h"
+#include "kmod/lib/engine/budget.h"
+#include "kmod/lib/engine/memory.h"
 
 /* The lowest address that is not a user's with four-level page tables. */
 #define X86_USER_LIMIT	BIT_ULL(47)
@@ -31,20 +31,14 @@ struct engine {
 	u64 other_flags;	/* all but the arithmetic ones */
 	u64 operand;		/* the address of r/m, between its load and its store */
 	u64 loaded;		/* takes a value from the slow path, off the stack */
-	const struct x86_uop *uop;	/* the next one */
-	u32 insns;
-	u32 budget;		/* the most that insns may reach */
-	u32 clock_due;		/* where the host is next asked for the time */
-	u32 limit;		/* where the main loop pauses; at most those two */
+	struct engine_budget budget;
 	u8 refusal;		/* enum pmu_ext_stop: why no instruction can run */
 	bool taken;		/* set by a branch in x86_execute() */
 	bool vectors_asked;
 	bool vectors_known;
-	struct engine_host *host;
 	struct x86_cpu cpu;
 	struct engine_vectors vectors;
-	struct x86_memory memory;
-	struct x86_code code;
+	struct engine_memory memory;
 	struct x86_vec vec;
 };
 
@@ -64,63 +58,6 @@ static inline u64 x86_address(const struct engine *engine, const struct x86_insn
 }
 
 /**
- * x86_load_bytes() - Load an operand, as the window's stores have left it.
- * @engine: The engine.
- * @addr: Linear address; the caller checks any alignment.
- * @buf: Receives @size bytes, with zeros for those that are not selected.
- * @size: 1 to 64.
- * @select: Bit n selects byte n; U64_MAX for all. A page with none is not touched.
- * @unknown: Receives a bit for each selected byte that is unknown.
- *
- * Return: PMU_EXT_STOP_NONE, or why the window ends.
- */
-enum pmu_ext_stop x86_load_bytes(struct engine *engine, u64 addr, void *buf,
-				 unsigned int size, u64 select, u64 *unknown);
-
-/**
- * x86_store_bytes() - Store all selected bytes of an operand, or none.
- * @engine: The engine.
- * @addr: Linear address; the caller checks any alignment.
- * @buf: @size bytes.
- * @size: 1 to 64.
- * @select: Bit n selects byte n; U64_MAX for all. A page with none is not touched.
- * @unknown: A bit for each byte whose value is unknown.
- *
- * Return: PMU_EXT_STOP_NONE, or why the window ends.
- */
-enum pmu_ext_stop x86_store_bytes(struct engine *engine, u64 addr, const void *buf,
-				  unsigned int size, u64 select, u64 unknown);
-
-/**
- * x86_store_prepare() - Make sure that no store within a range can stop the window.
- * @engine: The engine.
- * @addr: Linear address.
- * @size: In bytes.
- *
- * For an instruction that needs more than one x86_store_bytes().
- *
- * Return: PMU_EXT_STOP_NONE, or why the window ends.
- */
-enum pmu_ext_stop x86_store_prepare(struct engine *engine, u64 addr, u64 size);
-
-/**
- * x86_charge() - Count a slow instruction as several against the budget.
- * @engine: The engine.
- * @extra: How many more than one.
- *
- * Return: False if that does not fit: stop with PMU_EXT_STOP_BUDGET.
- */
-bool x86_charge(struct engine *engine, u64 extra);
-
-/* An instruction that takes more steps than this asks for the time itself. */
-#define X86_CLOCK_STEPS	256
-
-static inline bool x86_out_of_time(struct engine *engine)
-{
-	return engine->host->out_of_time && engine->host->out_of_time(engine->host);
-}
-
-/**
  * x86_thread_vectors() - The thread's vector state, fetched on first use.
  * @engine: The engine.
  *
@@ -129,6 +66,15 @@ static inline bool x86_out_of_time(struct engine *engine)
  *
  * Return: NULL if the host does not know it.
  */
-struct engine_vectors *x86_thread_vectors(struct engine *engine);
+static inline struct engine_vectors *x86_thread_vectors(struct engine *engine)
+{
+	struct engine_host *host = engine->memory.host;
+
+	if (!engine->vectors_asked) {
+		engine->vectors_asked = true;
+		engine->vectors_known = host->vector_state(host, &engine->vectors);
+	}
+	return engine->vectors_known ? &engine->vectors : NULL;
+}
 
 #endif /* PMU_EXT_X86_MACHINE_H */

@@ -1,15 +1,34 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The vector unit of the engine: SSE, AVX, AVX-512, the XSAVE family and the x87 stack. */
-#ifndef PMU_EXT_X86_VEC_H
-#define PMU_EXT_X86_VEC_H
+/* The vector registers and the x87 stack, as far as a window has used them. */
+#ifndef PMU_EXT_X86_VECTORS_H
+#define PMU_EXT_X86_VECTORS_H
 
 #include "arch/x86/lib/core/cpu.h"
-#include "arch/x86/lib/decode/decode.h"
-#include "selftests/lib/inspect.h"
-#include "arch/x86/lib/core/vec_x87.h"
 #include "arch/x86/lib/core/xsave.h"
+#include "arch/x86/lib/float/softfloat80.h"
 
+#define X86_NR_VECTORS	32
+#define X86_NR_OPMASKS	8
+#define X86_VECTOR_SIZE	64
 #define VEC_WORDS	(X86_VECTOR_SIZE / 8)
+
+#define X87_NR_REGS	8
+#define X87_TOP_SHIFT	11
+#define X87_TOP		0x3800U
+#define X87_CONDITIONS	0x4700U
+
+enum vec_x87_mode {
+	VEC_X87_UNREAD,		/* as the thread has it */
+	VEC_X87_EXACT,
+	VEC_X87_LOST,		/* unknown for the rest of the window */
+};
+
+struct vec_x87 {
+	struct sf80 reg[X87_NR_REGS];	/* by physical number */
+	u16 fsw;
+	u8 in_use;			/* a bit for each register */
+	bool conditions_known;		/* most instructions leave some undefined */
+};
 
 struct vec_value {
 	u64 unknown;		/* a bit for each byte */
@@ -66,23 +85,4 @@ static inline void x86_vec_reset(struct x86_vec *vec)
 	vec->held = (struct vec_held){};
 }
 
-/**
- * x86_vec_decode() - Check a vector instruction, and plan how to run it.
- * @cpu: The CPU, whose extensions decide what exists.
- * @insn: From x86_decode(). Its vec field receives the plan, and its registers,
- *        immediate and displacement are rewritten to suit, so call this once.
- *
- * Return: PMU_EXT_STOP_NONE, or why the instruction ends a window.
- */
-enum pmu_ext_stop x86_vec_decode(const struct x86_cpu *cpu, struct x86_insn *insn);
-
-/**
- * x86_vec_execute() - Run an instruction that x86_vec_decode() accepted.
- * @engine: The engine.
- * @insn: The instruction.
- *
- * Return: PMU_EXT_STOP_NONE, or why the window ends.
- */
-enum pmu_ext_stop x86_vec_execute(struct engine *engine, const struct x86_insn *insn);
-
-#endif /* PMU_EXT_X86_VEC_H */
+#endif /* PMU_EXT_X86_VECTORS_H */

@@ -214,7 +214,7 @@ static __always_inline void read_opcode(struct decoder *d)
 static __always_inline s32 read_signed(struct decoder *d, unsigned int size)
 {
 	d->at += size;
-	return x86_get_signed(d->bytes + d->at - size, 32 - size * 8);
+	return bytes_get_signed(d->bytes + d->at - size, 32 - size * 8);
 }
 
 static __always_inline void read_address(struct decoder *d, u8 modrm)
@@ -223,15 +223,15 @@ static __always_inline void read_address(struct decoder *d, u8 modrm)
 	unsigned int mod = modrm >> 6;
 	bool has_sib = (modrm & 7) == 4;
 	/* Without SIB, act as if there were one with that base and no index. */
-	u8 sib = x86_choose(has_sib, d->bytes[d->at], 0x20 | (modrm & 7));
+	u8 sib = choose(has_sib, d->bytes[d->at], 0x20 | (modrm & 7));
 	unsigned int index = (sib >> 3 & 7) | ((d->rex & X86_REX_X & -has_sib) << 2);
 	bool no_base = ((modrm & 0xc0) | (sib & 7)) == 5;
 
 	d->at += has_sib;
 	d->flags |= X86_INSN_MEM | has_sib * X86_INSN_SIB | (mod == 1) * X86_INSN_DISP8;
-	insn->base = x86_choose(no_base, has_sib ? X86_REG_ZERO : X86_REG_IP,
-				(sib & 7) | (d->rex & X86_REX_B) << 3);
-	insn->index = x86_choose(index == X86_RSP, X86_REG_ZERO, index);
+	insn->base = choose(no_base, has_sib ? X86_REG_ZERO : X86_REG_IP,
+			    (sib & 7) | (d->rex & X86_REX_B) << 3);
+	insn->index = choose(index == X86_RSP, X86_REG_ZERO, index);
 	insn->scale = sib >> 6;
 	insn->disp = read_signed(d, mod * mod + no_base * 4);
 }
@@ -366,7 +366,7 @@ static __always_inline bool is_valid(const struct decoder *d)
 	if (unlikely(d->flags & X86_INSN_LOCK) && !(mem && (d->form & X86_FORM_LOCKABLE)))
 		return false;
 	return !d->invalid && d->op != X86_OP_INVALID &&
-	       !x86_choose(mem, 0, d->form & X86_FORM_MEM_ONLY);
+	       !choose(mem, 0, d->form & X86_FORM_MEM_ONLY);
 }
 
 enum x86_decode_status x86_decode(const u8 *bytes, unsigned int size, struct x86_insn *insn)
@@ -383,8 +383,8 @@ enum x86_decode_status x86_decode(const u8 *bytes, unsigned int size, struct x86
 	if (d.form & X86_FORM_MODRM)
 		read_modrm(&d);
 	else
-		insn->rm = x86_choose(d.form & X86_FORM_IN_OPCODE,
-				      (insn->opcode & 7) | (d.rex & X86_REX_B) << 3, X86_RAX);
+		insn->rm = choose(d.form & X86_FORM_IN_OPCODE,
+				  (insn->opcode & 7) | (d.rex & X86_REX_B) << 3, X86_RAX);
 	if (unlikely(d.form & X86_FORM_IRREGULAR))
 		apply_irregular(&d);
 	insn->size = operand_size(&d);
@@ -422,16 +422,4 @@ enum engine_branch_class x86_insn_class(const struct x86_insn *insn)
 	if (insn->op == X86_OP_CALL && !insn->imm)
 		return BRANCH_ZERO_CALL;
 	return classes[array_index_nospec(insn->op, X86_NR_OPS)];
-}
-
-enum engine_branch_class x86_branch_classify(const u8 *bytes, unsigned int size)
-{
-	u8 padded[X86_DECODE_BYTES] = {};
-	struct x86_insn insn;
-
-	size = min_t(unsigned int, size, X86_MAX_INSN_LEN);
-	memcpy(padded, bytes, size);
-	if (x86_decode(padded, size, &insn) != X86_DECODE_OK)
-		return BRANCH_NONE;
-	return x86_insn_class(&insn);
 }

@@ -27,7 +27,7 @@ static u32 chain_flags(bool subtract, unsigned int size, u64 x, u64 y, u64 resul
 {
 	u64 carries = subtract ? (~x & y) | (~(x ^ y) & result) : (x & y) | ((x | y) & ~result);
 
-	return x86_sign(carries, size) * X86_CF | x86_sign(carries ^ carries << 1, size) * X86_OF |
+	return sign_of(carries, size) * X86_CF | sign_of(carries ^ carries << 1, size) * X86_OF |
 	       (carries << 1 & X86_AF) | x86_result_flags(result, size);
 }
 
@@ -114,16 +114,18 @@ static enum pmu_ext_stop compare_exchange_pair(struct engine *engine,
 
 	if (size == 8 && addr % 16)
 		return PMU_EXT_STOP_FAULT;
-	stop = x86_load_known(engine, addr, old, 2 * size, x86_update_kind(insn));
+	stop = memory_load_known(&engine->memory, addr, old, 2 * size, x86_update_kind(insn));
 	if (stop)
 		return stop;
-	low = x86_get64(old) & x86_size_mask(size);
-	high = x86_get64(old + size);
+	low = bytes_get64(old) & size_mask(size);
+	high = bytes_get64(old + size);
 	equal = low == x86_gpr(engine, X86_RAX, size) && high == x86_gpr(engine, X86_RDX, size);
 	x86_flags_update(&engine->flags, X86_ZF, equal * X86_ZF, 0);
 	if (equal)
-		return x86_store(engine, addr, size, X86_ACCESS_QUIET, engine->gpr[X86_RBX]) ?:
-		       x86_store(engine, addr + size, size, X86_ACCESS_QUIET, engine->gpr[X86_RCX]);
+		return memory_store(&engine->memory, addr, size, MEMORY_QUIET,
+				    engine->gpr[X86_RBX]) ?:
+		       memory_store(&engine->memory, addr + size, size, MEMORY_QUIET,
+				    engine->gpr[X86_RCX]);
 	engine->gpr[X86_RAX] = low;
 	engine->gpr[X86_RDX] = high;
 	return PMU_EXT_STOP_NONE;
@@ -134,7 +136,7 @@ static struct pair accumulator(const struct engine *engine, unsigned int size)
 {
 	u64 high = size == 1 ? engine->gpr[X86_RAX] >> 8 : engine->gpr[X86_RDX];
 
-	return (struct pair){ x86_gpr(engine, X86_RAX, size), high & x86_size_mask(size) };
+	return (struct pair){ x86_gpr(engine, X86_RAX, size), high & size_mask(size) };
 }
 
 static void set_accumulator(struct engine *engine, unsigned int size, struct pair value)
@@ -150,7 +152,7 @@ static struct pair multiply(u64 x, u64 y, unsigned int size)
 {
 	unsigned __int128 product = (unsigned __int128)x * y;
 
-	return (struct pair){ (u64)product & x86_size_mask(size), product >> size * 8 };
+	return (struct pair){ (u64)product & size_mask(size), product >> size * 8 };
 }
 
 static void multiply_wide(struct engine *engine, const struct x86_insn *insn, u64 y)
@@ -160,12 +162,12 @@ static void multiply_wide(struct engine *engine, const struct x86_insn *insn, u6
 	struct pair product = multiply(x, y, size);
 
 	if (insn->op == X86_OP_IMUL_WIDE) {
-		product.high -= (x86_sign(x, size) ? y : 0) + (x86_sign(y, size) ? x : 0);
-		extension = -(u64)x86_sign(product.low, size);
+		product.high -= (sign_of(x, size) ? y : 0) + (sign_of(y, size) ? x : 0);
+		extension = -(u64)sign_of(product.low, size);
 	}
 	set_accumulator(engine, size, product);
 	x86_flags_set(&engine->flags,
-		      (product.high ^ extension) & x86_size_mask(size) ? X86_CF | X86_OF : 0,
+		      (product.high ^ extension) & size_mask(size) ? X86_CF | X86_OF : 0,
 		      X86_SF | X86_ZF | X86_AF | X86_PF);
 }
 
@@ -191,7 +193,7 @@ static struct pair divide_unsigned(struct pair value, u64 divisor, unsigned int 
 
 		value.high = value.high << 1 | value.low >> 63;
 		fits |= value.high >= divisor;
-		value.high -= x86_choose(fits, divisor, 0);
+		value.high -= choose(fits, divisor, 0);
 		value.low = value.low << 1 | fits;
 	}
 	return value;
@@ -203,10 +205,10 @@ static enum pmu_ext_stop divide(struct engine *engine, const struct x86_insn *in
 	unsigned int size = insn->size;
 	struct pair value = accumulator(engine, size);
 	bool is_signed = insn->op == X86_OP_IDIV;
-	bool negative_dividend = is_signed && x86_sign(value.high, size);
-	bool negative_divisor = is_signed && x86_sign(divisor, size);
+	bool negative_dividend = is_signed && sign_of(value.high, size);
+	bool negative_divisor = is_signed && sign_of(divisor, size);
 	bool negative = negative_dividend != negative_divisor;
-	u64 mask = x86_size_mask(size);
+	u64 mask = size_mask(size);
 
 	if (negative_dividend)
 		value = (struct pair){ -value.low & mask, (~value.high + !value.low) & mask };

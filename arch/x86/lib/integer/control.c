@@ -12,7 +12,8 @@
 static enum pmu_ext_stop push(struct engine *engine, unsigned int size, u64 value)
 {
 	u64 *rsp = &engine->gpr[X86_RSP];
-	enum pmu_ext_stop stop = x86_store(engine, *rsp - size, size, X86_ACCESS_STORE, value);
+	enum pmu_ext_stop stop = memory_store(&engine->memory, *rsp - size, size, MEMORY_STORE,
+					      value);
 
 	if (!stop)
 		*rsp -= size;
@@ -21,7 +22,7 @@ static enum pmu_ext_stop push(struct engine *engine, unsigned int size, u64 valu
 
 static enum pmu_ext_stop peek(struct engine *engine, unsigned int size, u64 *value)
 {
-	return x86_load(engine, engine->gpr[X86_RSP], size, X86_ACCESS_LOAD, value);
+	return memory_load(&engine->memory, engine->gpr[X86_RSP], size, MEMORY_LOAD, value);
 }
 
 static enum pmu_ext_stop jump_if(struct engine *engine, enum x86_truth truth, u64 target)
@@ -100,7 +101,8 @@ static enum pmu_ext_stop push_flags(struct engine *engine, unsigned int size)
 	u64 unknown = (bits.undefined & 0xff ? 1 : 0) | (bits.undefined >> 8 ? 2 : 0);
 	enum pmu_ext_stop stop;
 
-	stop = x86_store_bytes(engine, engine->gpr[X86_RSP] - size, &value, size, U64_MAX, unknown);
+	stop = memory_store_bytes(&engine->memory, engine->gpr[X86_RSP] - size, &value, size,
+				  U64_MAX, unknown);
 	if (!stop)
 		engine->gpr[X86_RSP] -= size;
 	return stop;
@@ -108,7 +110,7 @@ static enum pmu_ext_stop push_flags(struct engine *engine, unsigned int size)
 
 static enum pmu_ext_stop pop_flags(struct engine *engine, unsigned int size)
 {
-	u64 writable = (X86_DF | FLAG_NT | FLAG_ID) & x86_size_mask(size);
+	u64 writable = (X86_DF | FLAG_NT | FLAG_ID) & size_mask(size);
 	enum pmu_ext_stop stop;
 	u64 value;
 
@@ -132,7 +134,8 @@ static enum pmu_ext_stop enter(struct engine *engine, const struct x86_insn *ins
 	if (nesting || insn->size != 8)
 		return PMU_EXT_STOP_UNSUPPORTED;
 	/* The CPU makes sure that the new top of the stack is writable. */
-	stop = x86_store_prepare(engine, top, 8) ?: push(engine, 8, engine->gpr[X86_RBP]);
+	stop = memory_store_prepare(&engine->memory, top, 8) ?: push(engine, 8,
+								     engine->gpr[X86_RBP]);
 	if (stop)
 		return stop;
 	engine->gpr[X86_RBP] = frame;
@@ -143,7 +146,7 @@ static enum pmu_ext_stop enter(struct engine *engine, const struct x86_insn *ins
 static enum pmu_ext_stop leave(struct engine *engine, unsigned int size)
 {
 	u64 frame = engine->gpr[X86_RBP], saved;
-	enum pmu_ext_stop stop = x86_load(engine, frame, size, X86_ACCESS_LOAD, &saved);
+	enum pmu_ext_stop stop = memory_load(&engine->memory, frame, size, MEMORY_LOAD, &saved);
 
 	if (stop)
 		return stop;

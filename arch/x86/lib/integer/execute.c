@@ -38,10 +38,8 @@ static enum pmu_ext_stop stop_of(enum x86_op op)
 	}
 }
 
-enum pmu_ext_stop x86_admit(const struct x86_cpu *cpu, struct x86_insn *insn)
+enum pmu_ext_stop x86_integer_admit(const struct x86_cpu *cpu, struct x86_insn *insn)
 {
-	if (insn->op == X86_OP_VECTOR)
-		return x86_vec_decode(cpu, insn);
 	if (insn->op < X86_OP_FIRST_CONTROL)
 		return stop_of(insn->op);
 	/* AMD and Intel disagree on what prefix 66 does to a branch. */
@@ -49,8 +47,6 @@ enum pmu_ext_stop x86_admit(const struct x86_cpu *cpu, struct x86_insn *insn)
 		return PMU_EXT_STOP_UNSUPPORTED;
 	/* And on how much a 16-bit movsxd reads. */
 	if (insn->op == X86_OP_MOVSX && insn->opcode == 0x63 && insn->size == 2)
-		return PMU_EXT_STOP_UNSUPPORTED;
-	if (insn->op == X86_OP_X87 && !x86_x87_exists(insn))
 		return PMU_EXT_STOP_UNSUPPORTED;
 
 	/* Older CPUs ignore the prefix that makes these two. */
@@ -68,13 +64,13 @@ static u64 rm_address(const struct engine *engine, const struct x86_insn *insn)
 
 	if (insn->op < X86_OP_BT || insn->op > X86_OP_BTC || (insn->flags & X86_INSN_IMM))
 		return addr;
-	addr += (x86_signed(x86_reg(engine, insn), insn->size) >> 3) & -(s64)insn->size;
-	return segment + ((addr - segment) & x86_size_mask(x86_address_size(insn)));
+	addr += (as_signed(x86_reg(engine, insn), insn->size) >> 3) & -(s64)insn->size;
+	return segment + ((addr - segment) & size_mask(x86_address_size(insn)));
 }
 
 static enum pmu_ext_stop read_rm(struct engine *engine, const struct x86_insn *insn, u64 *rm)
 {
-	unsigned int kind = X86_ACCESS_LOAD;
+	unsigned int kind = MEMORY_LOAD;
 
 	if (!(insn->flags & X86_INSN_MEM)) {
 		*rm = x86_operand(engine, insn, insn->rm, insn->rm_size);
@@ -83,7 +79,7 @@ static enum pmu_ext_stop read_rm(struct engine *engine, const struct x86_insn *i
 	engine->operand = rm_address(engine, insn);
 	if (insn->flags & X86_INSN_UPDATES)
 		kind = x86_update_kind(insn);
-	return x86_load(engine, engine->operand, insn->rm_size, kind, rm);
+	return memory_load(&engine->memory, engine->operand, insn->rm_size, kind, rm);
 }
 
 enum pmu_ext_stop x86_write_rm(struct engine *engine, const struct x86_insn *insn, u64 value)
@@ -93,8 +89,10 @@ enum pmu_ext_stop x86_write_rm(struct engine *engine, const struct x86_insn *ins
 		return PMU_EXT_STOP_NONE;
 	}
 	if (insn->flags & X86_INSN_UPDATES)
-		return x86_store(engine, engine->operand, insn->size, X86_ACCESS_QUIET, value);
-	return x86_store(engine, x86_address(engine, insn), insn->size, X86_ACCESS_STORE, value);
+		return memory_store(&engine->memory, engine->operand, insn->size, MEMORY_QUIET,
+				    value);
+	return memory_store(&engine->memory, x86_address(engine, insn), insn->size, MEMORY_STORE,
+			    value);
 }
 
 enum pmu_ext_stop x86_execute(struct engine *engine, const struct x86_insn *insn)
@@ -117,7 +115,5 @@ enum pmu_ext_stop x86_execute(struct engine *engine, const struct x86_insn *insn
 		return x86_run_shift(engine, insn, rm);
 	if (insn->op < X86_OP_FIRST_STRING)
 		return x86_run_bits(engine, insn, rm);
-	if (insn->op < X86_OP_X87)
-		return x86_run_string(engine, insn);
-	return x86_run_x87(engine, insn);
+	return x86_run_string(engine, insn);
 }

@@ -8,17 +8,11 @@
 
 #include "arch/x86/lib/core/machine.h"
 
-/**
- * x86_admit() - Decide, once, whether the engine runs an instruction on this CPU.
- * @cpu: The CPU.
- * @insn: The instruction, which may be adjusted to what that CPU makes of it.
- *
- * Return: PMU_EXT_STOP_NONE, or why it always ends the window.
- */
-enum pmu_ext_stop x86_admit(const struct x86_cpu *cpu, struct x86_insn *insn);
+/* x86_admit() for all but vector and x87 instructions. */
+enum pmu_ext_stop x86_integer_admit(const struct x86_cpu *cpu, struct x86_insn *insn);
 
 /**
- * x86_execute() - Run an instruction that was admitted, unless it is a vector one.
+ * x86_execute() - Run an instruction that x86_integer_admit() accepted.
  * @engine: The engine. A branch sets its taken, and X86_REG_IP to the target.
  * @insn: The instruction.
  *
@@ -33,15 +27,6 @@ enum pmu_ext_stop x86_run_arith(struct engine *engine, const struct x86_insn *in
 enum pmu_ext_stop x86_run_shift(struct engine *engine, const struct x86_insn *insn, u64 rm);
 enum pmu_ext_stop x86_run_bits(struct engine *engine, const struct x86_insn *insn, u64 rm);
 enum pmu_ext_stop x86_run_string(struct engine *engine, const struct x86_insn *insn);
-enum pmu_ext_stop x86_run_x87(struct engine *engine, const struct x86_insn *insn);
-
-/**
- * x86_x87_exists() - Whether an x87 encoding is one that the engine knows.
- * @insn: The instruction.
- *
- * Return: False for reserved encodings, and for those that save or load the whole state.
- */
-bool x86_x87_exists(const struct x86_insn *insn);
 
 /**
  * x86_write_rm() - Write the r/m operand.
@@ -62,13 +47,13 @@ static inline bool x86_is_high_byte(const struct x86_insn *insn, unsigned int re
 
 static inline u64 x86_gpr(const struct engine *engine, unsigned int reg, unsigned int size)
 {
-	return engine->gpr[reg % X86_NR_GPRS] & x86_size_mask(size);
+	return engine->gpr[reg % X86_NR_GPRS] & size_mask(size);
 }
 
 static inline void x86_set_gpr(struct engine *engine, unsigned int reg, unsigned int size,
 			       u64 value)
 {
-	u64 mask = x86_size_mask(size), *gpr = &engine->gpr[reg % X86_NR_GPRS];
+	u64 mask = size_mask(size), *gpr = &engine->gpr[reg % X86_NR_GPRS];
 
 	*gpr = (size < 4 ? *gpr & ~mask : 0) | (value & mask);
 }
@@ -113,7 +98,7 @@ static inline enum pmu_ext_stop x86_write_reg(struct engine *engine,
 static inline u64 x86_reg_or_imm(const struct engine *engine, const struct x86_insn *insn)
 {
 	if (insn->flags & X86_INSN_IMM)
-		return insn->imm & x86_size_mask(insn->size);
+		return insn->imm & size_mask(insn->size);
 	return x86_reg(engine, insn);
 }
 
@@ -126,7 +111,7 @@ static inline unsigned int x86_update_kind(const struct x86_insn *insn)
 {
 	bool locked = (insn->flags & X86_INSN_LOCK) || insn->op == X86_OP_XCHG;
 
-	return X86_ACCESS_UPDATE | (locked ? X86_ACCESS_LOCKED : 0);
+	return MEMORY_UPDATE | (locked ? MEMORY_LOCKED : 0);
 }
 
 #endif /* PMU_EXT_X86_EXECUTE_H */

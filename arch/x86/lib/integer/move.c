@@ -16,9 +16,9 @@ static enum pmu_ext_stop load_accumulator(struct engine *engine, const struct x8
 	enum pmu_ext_stop stop;
 	u64 value;
 
-	offset &= x86_size_mask(x86_address_size(insn));
-	stop = x86_load(engine, engine->gpr[insn->segment] + offset, insn->size, X86_ACCESS_LOAD,
-			&value);
+	offset &= size_mask(x86_address_size(insn));
+	stop = memory_load(&engine->memory, engine->gpr[insn->segment] + offset, insn->size,
+			   MEMORY_LOAD, &value);
 	if (!stop)
 		x86_set_gpr(engine, X86_RAX, insn->size, value);
 	return stop;
@@ -28,8 +28,8 @@ static enum pmu_ext_stop move_offset(struct engine *engine, const struct x86_ins
 {
 	if (insn->flags & X86_INSN_TO_REG)
 		return load_accumulator(engine, insn, imm64(insn));
-	return x86_store(engine, engine->gpr[insn->segment] + imm64(insn), insn->size,
-			 X86_ACCESS_STORE, engine->gpr[X86_RAX]);
+	return memory_store(&engine->memory, engine->gpr[insn->segment] + imm64(insn), insn->size,
+			    MEMORY_STORE, engine->gpr[X86_RAX]);
 }
 
 static enum pmu_ext_stop move(struct engine *engine, const struct x86_insn *insn, u64 rm)
@@ -100,7 +100,7 @@ static enum pmu_ext_stop xgetbv(struct engine *engine)
 enum pmu_ext_stop x86_run_move(struct engine *engine, const struct x86_insn *insn, u64 rm)
 {
 	u64 rax = engine->gpr[X86_RAX];
-	struct x86_mapping *page;
+	struct memory_page *page;
 
 	switch (insn->op) {
 	case X86_OP_NOP:
@@ -114,7 +114,7 @@ enum pmu_ext_stop x86_run_move(struct engine *engine, const struct x86_insn *ins
 	case X86_OP_MOV_OFFSET:
 		return move_offset(engine, insn);
 	case X86_OP_MOVSX:
-		return x86_write_reg(engine, insn, x86_signed(rm, insn->rm_size));
+		return x86_write_reg(engine, insn, as_signed(rm, insn->rm_size));
 	case X86_OP_LEA:
 		return x86_write_reg(engine, insn,
 				     x86_address(engine, insn) - engine->gpr[insn->segment]);
@@ -125,17 +125,19 @@ enum pmu_ext_stop x86_run_move(struct engine *engine, const struct x86_insn *ins
 	case X86_OP_SETCC:
 		return conditional(engine, insn, rm);
 	case X86_OP_CBW:
-		x86_set_gpr(engine, X86_RAX, insn->size, x86_signed(rax, insn->size / 2));
+		x86_set_gpr(engine, X86_RAX, insn->size, as_signed(rax, insn->size / 2));
 		return PMU_EXT_STOP_NONE;
 	case X86_OP_CWD:
-		x86_set_gpr(engine, X86_RDX, insn->size, -(u64)x86_sign(rax, insn->size));
+		x86_set_gpr(engine, X86_RDX, insn->size, -(u64)sign_of(rax, insn->size));
 		return PMU_EXT_STOP_NONE;
 	case X86_OP_XLAT:
 		return load_accumulator(engine, insn, engine->gpr[X86_RBX] + (u8)rax);
 	case X86_OP_CLFLUSH:
-		return x86_map(engine, x86_address(engine, insn), ENGINE_PAGE_READ, &page);
+		return memory_map(&engine->memory, x86_address(engine, insn), ENGINE_PAGE_READ,
+				  &page);
 	case X86_OP_RDSSP:
-		return engine->host->shadow_stack ? PMU_EXT_STOP_UNKNOWABLE : PMU_EXT_STOP_NONE;
+		return engine->memory.host->shadow_stack ? PMU_EXT_STOP_UNKNOWABLE :
+							   PMU_EXT_STOP_NONE;
 	case X86_OP_XGETBV:
 		return xgetbv(engine);
 	default:

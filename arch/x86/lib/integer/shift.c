@@ -18,7 +18,7 @@ static u64 shifted(enum x86_alu alu, u64 value, unsigned int count, unsigned int
 {
 	if (alu == X86_ALU_SHL)
 		return value << count;
-	return alu == X86_ALU_SHR ? value >> count : (u64)(x86_signed(value, size) >> count);
+	return alu == X86_ALU_SHR ? value >> count : (u64)(as_signed(value, size) >> count);
 }
 
 static u64 rotated_right(u64 value, unsigned int count, unsigned int size)
@@ -51,8 +51,8 @@ static enum pmu_ext_stop rotate(struct engine *engine, const struct x86_insn *in
 	bool left = insn->op == X86_OP_ROL;
 	u64 result = rotated_right(value, left ? -count : count, insn->size);
 
-	set_rotate_flags(engine, count, left ? result & 1 : x86_sign(result, insn->size),
-			 x86_sign(value ^ result, insn->size));
+	set_rotate_flags(engine, count, left ? result & 1 : sign_of(result, insn->size),
+			 sign_of(value ^ result, insn->size));
 	return x86_write_rm(engine, insn, result);
 }
 
@@ -73,7 +73,7 @@ static enum pmu_ext_stop rotate_through_carry(struct engine *engine,
 		result = (value << 1 | carry) << (left - 1) | value >> 1 >> (width - left);
 		carry = value >> (width - left) & 1;
 	}
-	set_rotate_flags(engine, count, carry, x86_sign(value ^ result, insn->size));
+	set_rotate_flags(engine, count, carry, sign_of(value ^ result, insn->size));
 	return x86_write_rm(engine, insn, result);
 }
 
@@ -93,7 +93,7 @@ static enum pmu_ext_stop shift_double(struct engine *engine, const struct x86_in
 		result = value >> count | fill << (width - count);
 		carry = value >> (count - 1) & 1;
 	}
-	x86_flags_set(&engine->flags, carry * X86_CF | x86_sign(value ^ result, size) * X86_OF |
+	x86_flags_set(&engine->flags, carry * X86_CF | sign_of(value ^ result, size) * X86_OF |
 		      x86_result_flags(result, size), count == 1 ? X86_AF : X86_AF | X86_OF);
 	return x86_write_rm(engine, insn, result);
 }

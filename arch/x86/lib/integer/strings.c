@@ -7,9 +7,9 @@
 #include "arch/x86/lib/integer/execute.h"
 
 /* No window can store more, which also keeps sizes from overflowing. */
-#define MAX_STORED_BYTES	((u64)X86_MAX_STORED_LINES * X86_LINE_SIZE)
+#define MAX_STORED_BYTES	((u64)MEMORY_MAX_STORED_LINES * MEMORY_LINE_SIZE)
 /* A chunk, which may start within an element. */
-#define BUFFER_SIZE		(X86_LINE_SIZE + 8)
+#define BUFFER_SIZE		(MEMORY_LINE_SIZE + 8)
 
 struct walk {
 	u64 source;	/* linear addresses */
@@ -30,10 +30,10 @@ static enum pmu_ext_stop map_source(struct engine *engine, const struct walk *wa
 	u64 addr = lowest(walk, walk->source);
 	u64 pages = (addr % ENGINE_PAGE_SIZE + walk->count * walk->size - 1) / ENGINE_PAGE_SIZE + 1;
 	enum pmu_ext_stop stop = PMU_EXT_STOP_NONE;
-	struct x86_mapping *page;
+	struct memory_page *page;
 
 	for (; pages && !stop; pages--, addr += ENGINE_PAGE_SIZE)
-		stop = x86_map(engine, addr, ENGINE_PAGE_READ, &page);
+		stop = memory_map(&engine->memory, addr, ENGINE_PAGE_READ, &page);
 	return stop;
 }
 
@@ -47,16 +47,16 @@ static unsigned int chunk_size(const struct walk *walk, bool copies)
 
 	if (walk->step < 0)
 		return walk->size;
-	if (!copies || !distance || distance >= X86_LINE_SIZE)
-		return X86_LINE_SIZE;
+	if (!copies || !distance || distance >= MEMORY_LINE_SIZE)
+		return MEMORY_LINE_SIZE;
 	return max_t(unsigned int, distance & -(u64)walk->size, walk->size);
 }
 
 static void fill_with(u8 *buf, u64 value, unsigned int size)
 {
-	value = (value & x86_size_mask(size)) * (U64_MAX / x86_size_mask(size));
+	value = (value & size_mask(size)) * (U64_MAX / size_mask(size));
 	for (unsigned int i = 0; i < BUFFER_SIZE; i += 8)
-		x86_put64(buf + i, value);
+		bytes_put64(buf + i, value);
 }
 
 /* Chunks have another width than elements, so the observer hears of the first element first. */
@@ -64,12 +64,12 @@ static void announce(struct engine *engine, const struct walk *walk, bool copies
 {
 	u64 unused;
 
-	if (!engine->host->observe)
+	if (!engine->memory.host->observe)
 		return;
 	/* Whatever stops these also stops the operation itself. */
 	if (copies)
-		x86_load(engine, walk->source, walk->size, X86_ACCESS_LOAD, &unused);
-	x86_load(engine, walk->dest, walk->size, X86_ACCESS_STORE, &unused);
+		memory_load(&engine->memory, walk->source, walk->size, MEMORY_LOAD, &unused);
+	memory_load(&engine->memory, walk->dest, walk->size, MEMORY_STORE, &unused);
 }
 
 /* If the time runs out, leaves the number of elements that were stored in the walk's count. */
@@ -82,37 +82,37 @@ static enum pmu_ext_stop store_elements(struct engine *engine, struct walk *walk
 
 	if (walk->count > MAX_STORED_BYTES / walk->size)
 		return PMU_EXT_STOP_STORES_FULL;
-	if (!x86_charge(engine, (total - 1) / chunk * (copies ? 4 : 2)))
+	if (!budget_charge(&engine->budget, (total - 1) / chunk * (copies ? 4 : 2)))
 		return PMU_EXT_STOP_BUDGET;
 	if (walk->count > 1)
 		announce(engine, walk, copies);
 	stop = copies ? map_source(engine, walk) : PMU_EXT_STOP_NONE;
 	/* A single store prepares itself, and tells the observer before it touches the line. */
 	if (!stop && total > chunk)
-		stop = x86_store_prepare(engine, lowest(walk, walk->dest), total);
+		stop = memory_store_prepare(&engine->memory, lowest(walk, walk->dest), total);
 
 	fill_with(buf, engine->gpr[X86_RAX], walk->size);
 	for (u64 done = 0, size; done < total && !stop; done += size) {
 		u64 offset = walk->step < 0 ? -done : done;
 		u8 *bytes = buf + (done & (walk->size - 1));
 
-		if (++steps > X86_CLOCK_STEPS / 4 && !(done & (walk->size - 1))) {
+		if (++steps > BUDGET_CLOCK_STEPS / 4 && !(done & (walk->size - 1))) {
 			steps = 0;
-			if (x86_out_of_time(engine)) {
+			if (budget_out_of_time(engine->memory.host)) {
 				walk->count = done / walk->size;
 				return PMU_EXT_STOP_TIME;
 			}
 		}
 		size = min_t(u64, chunk, total - done);
 		/* Whole lines are quicker. */
-		if (total > chunk && chunk == X86_LINE_SIZE)
-			size = min_t(u64, size, chunk - (walk->dest + offset) % X86_LINE_SIZE);
+		if (total > chunk && chunk == MEMORY_LINE_SIZE)
+			size = min_t(u64, size, chunk - (walk->dest + offset) % MEMORY_LINE_SIZE);
 		if (copies)
-			stop = x86_load_bytes(engine, walk->source + offset, bytes, size, U64_MAX,
-					      &unknown);
+			stop = memory_load_bytes(&engine->memory, walk->source + offset, bytes,
+						 size, U64_MAX, &unknown);
 		if (!stop)
-			stop = x86_store_bytes(engine, walk->dest + offset, bytes, size, U64_MAX,
-					       unknown);
+			stop = memory_store_bytes(&engine->memory, walk->dest + offset, bytes, size,
+						  U64_MAX, unknown);
 	}
 	return stop;
 }
@@ -128,14 +128,16 @@ static enum pmu_ext_stop read_elements(struct engine *engine, const struct x86_i
 	do {
 		u64 offset = done * walk->step;
 
-		if (done && !x86_charge(engine, 1))
+		if (done && !budget_charge(&engine->budget, 1))
 			return PMU_EXT_STOP_BUDGET;
-		if (!((done + 1) % X86_CLOCK_STEPS) && x86_out_of_time(engine))
+		if (!((done + 1) % BUDGET_CLOCK_STEPS) && budget_out_of_time(engine->memory.host))
 			return PMU_EXT_STOP_TIME;
 		if (insn->op != X86_OP_SCAS)
-			stop = x86_load(engine, walk->source + offset, size, X86_ACCESS_LOAD, &x);
+			stop = memory_load(&engine->memory, walk->source + offset, size,
+					   MEMORY_LOAD, &x);
 		if (!stop && insn->op != X86_OP_LODS)
-			stop = x86_load(engine, walk->dest + offset, size, X86_ACCESS_LOAD, &y);
+			stop = memory_load(&engine->memory, walk->dest + offset, size, MEMORY_LOAD,
+					   &y);
 		if (stop)
 			return stop;
 	} while (++done < walk->count &&

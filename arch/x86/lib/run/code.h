@@ -10,6 +10,7 @@
 #ifndef PMU_EXT_X86_CODE_H
 #define PMU_EXT_X86_CODE_H
 
+#include "arch/x86/lib/core/machine.h"
 #include "arch/x86/lib/run/shapes.h"
 
 #define X86_WINDOW_UOPS		256
@@ -29,6 +30,7 @@ struct x86_decoded {
 } __aligned(64);
 
 struct x86_code {
+	const struct x86_uop *next;		/* to run */
 	unsigned int nr_uops;
 	unsigned int nr_insns;
 	u8 buckets[X86_CODE_BUCKETS];		/* by address: a uop that may be its own */
@@ -38,6 +40,17 @@ struct x86_code {
 	struct x86_shapes shapes;
 	struct x86_decoded cache[1 << X86_CACHE_BITS];
 };
+
+/* All of an engine's memory. An instruction sees only the first part. */
+struct x86_runner {
+	struct engine engine;
+	struct x86_code code;
+};
+
+static __always_inline struct x86_code *x86_code(struct engine *engine)
+{
+	return &container_of(engine, struct x86_runner, engine)->code;
+}
 
 static __always_inline u8 *x86_code_bucket(struct x86_code *code, u64 ip)
 {
@@ -50,8 +63,17 @@ static __always_inline const struct x86_uop *x86_code_find(struct x86_code *code
 	unsigned int index = *x86_code_bucket(code, ip);
 
 	code->uops[0].ip = ip;
-	return &code->uops[x86_choose(code->uops[index].ip ^ ip, 0, index)];
+	return &code->uops[choose(code->uops[index].ip ^ ip, 0, index)];
 }
+
+/**
+ * x86_admit() - Decide, once, whether the engine runs an instruction on this CPU.
+ * @cpu: The CPU.
+ * @insn: The instruction, which may be adjusted to what that CPU makes of it.
+ *
+ * Return: PMU_EXT_STOP_NONE, or why it always ends the window.
+ */
+enum pmu_ext_stop x86_admit(const struct x86_cpu *cpu, struct x86_insn *insn);
 
 /**
  * x86_code_reset() - Forget all uops.
@@ -61,9 +83,9 @@ void x86_code_reset(struct x86_code *code);
 
 /**
  * x86_code_invalidate() - Make all code be fetched again, as the window stores near some.
- * @code: The code. Only the kind of the uop that is running changes.
+ * @memory: Of the engine. Only the kind of the uop that is running changes.
  */
-void x86_code_invalidate(struct x86_code *code);
+void x86_code_invalidate(struct engine_memory *memory);
 
 /**
  * x86_code_translate() - Translate on from where the uops end.

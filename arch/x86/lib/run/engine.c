@@ -4,6 +4,8 @@
  * through a thunk, and every call to cold code misses the cache.
  */
 #include "arch/x86/lib/integer/execute.h"
+#include "arch/x86/lib/run/code.h"
+#include "arch/x86/lib/vector/vec.h"
 
 #define ENGINE_SIZE_LIMIT	(192 * 1024)
 
@@ -22,15 +24,16 @@ struct operands {
 
 size_t engine_size(void)
 {
-	_Static_assert(sizeof(struct engine) <= ENGINE_SIZE_LIMIT, "the engine is too large");
+	_Static_assert(sizeof(struct x86_runner) <= ENGINE_SIZE_LIMIT, "the engine is too large");
 
-	return sizeof(struct engine);
+	return sizeof(struct x86_runner);
 }
 
 void engine_init(struct engine *engine)
 {
 	x86_cpu_detect(&engine->cpu);
-	x86_shapes_learn(&engine->code.shapes);
+	x86_shapes_learn(&x86_code(engine)->shapes);
+	engine->memory.code_stored = x86_code_invalidate;
 	x86_vec_init(&engine->vec, &engine->cpu);
 }
 
@@ -45,22 +48,19 @@ static enum pmu_ext_stop refusal_for(u64 flags)
 void engine_start(struct engine *engine, struct engine_host *host,
 		  const struct engine_regs *regs, u32 budget)
 {
-	x86_shapes_prefetch(&engine->code.shapes);
+	x86_shapes_prefetch(&x86_code(engine)->shapes);
 	memcpy(engine->gpr, regs->gpr, X86_NR_GPRS * sizeof(u64));
 	engine->gpr[X86_REG_IP] = regs->ip;
 	engine->gpr[X86_REG_FS] = regs->base[X86_FS];
 	engine->gpr[X86_REG_GS] = regs->base[X86_GS];
 	x86_flags_set(&engine->flags, regs->flags & X86_ARITH_FLAGS, 0);
 	engine->other_flags = regs->flags & ~(u64)X86_ARITH_FLAGS;
-	engine->insns = 0;
-	engine->budget = budget;
-	engine->clock_due = X86_CLOCK_STEPS;
+	budget_reset(&engine->budget, budget);
 	engine->refusal = refusal_for(regs->flags);
 	engine->vectors_asked = false;
-	engine->host = host;
-	x86_memory_reset(&engine->memory);
-	x86_code_reset(&engine->code);
-	engine->uop = x86_code_find(&engine->code, regs->ip);
+	memory_reset(&engine->memory, host);
+	x86_code_reset(x86_code(engine));
+	x86_code(engine)->next = x86_code_find(x86_code(engine), regs->ip);
 	x86_vec_reset(&engine->vec);
 }
 
@@ -78,10 +78,10 @@ static __always_inline enum pmu_ext_stop load(struct engine *engine, const struc
 	bool update = (at->kind & (X86_UOP_STORE | X86_UOP_BRANCH)) == X86_UOP_STORE;
 	enum pmu_ext_stop stop;
 
-	if (likely(x86_try_load(&engine->memory, addr, at->uop->mem_size, value)))
+	if (likely(memory_try_load(&engine->memory, addr, at->uop->mem_size, value)))
 		return PMU_EXT_STOP_NONE;
-	stop = x86_load(engine, addr, at->uop->mem_size,
-			update ? X86_ACCESS_UPDATE : X86_ACCESS_LOAD, &engine->loaded);
+	stop = memory_load(&engine->memory, addr, at->uop->mem_size,
+			   update ? MEMORY_UPDATE : MEMORY_LOAD, &engine->loaded);
 	*value = engine->loaded;
 	return stop;
 }
@@ -89,9 +89,9 @@ static __always_inline enum pmu_ext_stop load(struct engine *engine, const struc
 static __always_inline enum pmu_ext_stop store(struct engine *engine, u64 addr,
 					       unsigned int size, unsigned int kind, u64 value)
 {
-	if (likely(x86_try_store(&engine->memory, addr, size, value)))
+	if (likely(memory_try_store(&engine->memory, addr, size, value)))
 		return PMU_EXT_STOP_NONE;
-	return x86_store(engine, addr, size, kind, value);
+	return memory_store(&engine->memory, addr, size, kind, value);
 }
 
 /* Working out all of them costs less than one wrong guess at which is wanted. */
@@ -113,10 +113,10 @@ static __always_inline u64 cheap_alu(unsigned int alu, u64 x, u64 y)
 static __always_inline u64 shift_alu(const struct x86_uop *uop, u64 x, unsigned int count)
 {
 	unsigned int unused = uop->unused_bits;
-	u64 right = x86_choose(uop->alu == X86_ALU_SAR, (s64)(x << unused) >> unused >> count,
-			       x << unused >> unused >> count);
+	u64 right = choose(uop->alu == X86_ALU_SAR, (s64)(x << unused) >> unused >> count,
+			   x << unused >> unused >> count);
 
-	return x86_choose(uop->alu == X86_ALU_SHL, x << count, right);
+	return choose(uop->alu == X86_ALU_SHL, x << count, right);
 }
 
 /* Returns false if the operation reads a flag that is undefined. */
@@ -130,15 +130,15 @@ static __always_inline bool other_alu(struct engine *engine, const struct x86_uo
 	} else if (uop->alu >= X86_ALU_CMOV) {
 		enum x86_truth truth = x86_condition(&engine->flags, uop->cc & 15);
 
-		*result = x86_choose(uop->alu == X86_ALU_SETCC, truth,
-				     x86_choose(truth, in->y, in->x));
+		*result = choose(uop->alu == X86_ALU_SETCC, truth,
+				 choose(truth, in->y, in->x));
 		return truth != X86_UNDEFINED;
 	} else if (uop->alu == X86_ALU_IMUL) {
 		*result = in->x * in->y;
 	} else if (uop->alu == X86_ALU_IMM64) {
 		*result = in->y << 32 | (u32)in->x;
 	} else {
-		*result = x86_signed(in->y, uop->mem_size);
+		*result = as_signed(in->y, uop->mem_size);
 	}
 	return true;
 }
@@ -157,7 +157,7 @@ static __always_inline enum pmu_ext_stop run_alu(struct engine *engine, struct c
 		return PMU_EXT_STOP_UNKNOWN_VALUE;
 
 	if (unlikely(at->kind & (X86_UOP_STORE | X86_UOP_MERGE))) {
-		unsigned int kind = at->kind & X86_UOP_LOAD ? X86_ACCESS_QUIET : X86_ACCESS_STORE;
+		unsigned int kind = at->kind & X86_UOP_LOAD ? MEMORY_QUIET : MEMORY_STORE;
 		enum pmu_ext_stop stop = PMU_EXT_STOP_NONE;
 
 		if (at->kind & X86_UOP_STORE)
@@ -196,7 +196,7 @@ retire_branch(struct engine *engine, struct cursor *at, struct engine_branch_log
 	entry->taken = taken;
 	log->count += log->classes >> class & 1;
 	if (taken)
-		at->uop = x86_code_find(&engine->code, target);
+		at->uop = x86_code_find(x86_code(engine), target);
 	return log->count < log->capacity ? PMU_EXT_STOP_NONE : PMU_EXT_STOP_ENOUGH;
 }
 
@@ -218,7 +218,7 @@ static __always_inline enum pmu_ext_stop run_branch(struct engine *engine, struc
 		return PMU_EXT_STOP_FAULT;
 	if (at->kind & X86_UOP_STORE) {
 		enum pmu_ext_stop stop = store(engine, engine->gpr[X86_RSP] - 8, 8,
-					       X86_ACCESS_STORE, uop->ip + uop->len);
+					       MEMORY_STORE, uop->ip + uop->len);
 
 		if (stop)
 			return stop;
@@ -234,7 +234,7 @@ static __always_inline enum pmu_ext_stop run_load(struct engine *engine, struct 
 						  u64 value)
 {
 	engine->gpr[X86_RSP] += at->uop->stack;
-	engine->gpr[at->uop->dst] = value & x86_size_mask(at->uop->mem_size);
+	engine->gpr[at->uop->dst] = value & size_mask(at->uop->mem_size);
 	return retire(at);
 }
 
@@ -243,7 +243,7 @@ static __always_inline enum pmu_ext_stop run_store(struct engine *engine, struct
 {
 	enum pmu_ext_stop stop;
 
-	stop = store(engine, in->addr, at->uop->mem_size, X86_ACCESS_STORE, in->x);
+	stop = store(engine, in->addr, at->uop->mem_size, MEMORY_STORE, in->x);
 	if (unlikely(stop))
 		return stop;
 	engine->gpr[X86_RSP] += at->uop->stack;
@@ -253,12 +253,15 @@ static __always_inline enum pmu_ext_stop run_store(struct engine *engine, struct
 static __always_inline enum pmu_ext_stop run_general(struct engine *engine, struct cursor *at,
 						     struct engine_branch_log *log)
 {
-	const struct x86_insn *insn = &engine->code.insns[(u32)at->uop->imm % X86_WINDOW_INSNS];
+	const struct x86_code *code = x86_code(engine);
+	const struct x86_insn *insn = &code->insns[(u32)at->uop->imm % X86_WINDOW_INSNS];
 	enum pmu_ext_stop stop;
 
-	engine->insns = at->insns;
+	engine->budget.insns = at->insns;
 	if (insn->op == X86_OP_VECTOR)
 		stop = x86_vec_execute(engine, insn);
+	else if (unlikely(insn->op == X86_OP_X87))
+		stop = x86_run_x87(engine, insn);
 	else
 		stop = x86_execute(engine, insn);
 	if (stop)
@@ -274,9 +277,9 @@ static __always_inline enum pmu_ext_stop translate(struct engine *engine, struct
 	u64 ip = at->uop->ip;
 	enum pmu_ext_stop stop;
 
-	engine->uop = at->uop;
-	stop = x86_code_translate(engine, &engine->uop);
-	at->uop = unlikely(stop) ? x86_code_find(&engine->code, ip) : engine->uop;
+	x86_code(engine)->next = at->uop;
+	stop = x86_code_translate(engine, &x86_code(engine)->next);
+	at->uop = unlikely(stop) ? x86_code_find(x86_code(engine), ip) : x86_code(engine)->next;
 	return stop;
 }
 
@@ -305,8 +308,8 @@ static __always_inline enum pmu_ext_stop run_one(struct engine *engine, struct c
 			return stop;
 		if (at->kind == X86_UOP_LOAD)
 			return run_load(engine, at, value);
-		in.y = x86_choose(at->kind & X86_UOP_SWAP, in.x, value);
-		in.x = x86_choose(at->kind & X86_UOP_SWAP, value, in.x);
+		in.y = choose(at->kind & X86_UOP_SWAP, in.x, value);
+		in.x = choose(at->kind & X86_UOP_SWAP, value, in.x);
 	}
 	if (at->kind & X86_UOP_ALU)
 		return run_alu(engine, at, &in);
@@ -315,35 +318,22 @@ static __always_inline enum pmu_ext_stop run_one(struct engine *engine, struct c
 	return run_store(engine, at, &in);
 }
 
-/* The clock shares the budget's comparison, so it costs an instruction nothing. */
-static enum pmu_ext_stop set_limit(struct engine *engine, u32 insns, u32 end)
-{
-	end = min_t(u32, end, engine->budget);
-	if (insns >= end)
-		return PMU_EXT_STOP_BUDGET;
-	if (insns >= engine->clock_due) {
-		if (x86_out_of_time(engine))
-			return PMU_EXT_STOP_TIME;
-		engine->clock_due = insns + min_t(u32, X86_CLOCK_STEPS, engine->budget - insns);
-	}
-	engine->limit = min_t(u32, end, engine->clock_due);
-	return PMU_EXT_STOP_NONE;
-}
-
 static enum pmu_ext_stop run_until(struct engine *engine, struct engine_branch_log *log, u32 end)
 {
-	struct cursor at = { .uop = engine->uop, .insns = engine->insns };
+	struct cursor at = { .uop = x86_code(engine)->next, .insns = engine->budget.insns };
 	enum pmu_ext_stop stop = engine->refusal;
 
-	engine->limit = 0;
+	engine->budget.limit = 0;
 	while (likely(!stop)) {
-		if (unlikely(at.insns >= engine->limit))
-			stop = set_limit(engine, at.insns, end);
-		else
+		if (unlikely(at.insns >= engine->budget.limit)) {
+			engine->budget.insns = at.insns;
+			stop = budget_extend(&engine->budget, engine->memory.host, end);
+		} else {
 			stop = run_one(engine, &at, log);
+		}
 	}
-	engine->uop = at.uop;
-	engine->insns = at.insns;
+	x86_code(engine)->next = at.uop;
+	engine->budget.insns = at.insns;
 	engine->gpr[X86_REG_IP] = at.uop->ip;
 	return stop;
 }
@@ -352,7 +342,7 @@ enum pmu_ext_stop engine_run(struct engine *engine, struct engine_branch_log *lo
 {
 	if (log->count >= log->capacity)
 		return PMU_EXT_STOP_ENOUGH;
-	return run_until(engine, log, engine->budget);
+	return run_until(engine, log, U32_MAX);
 }
 
 enum pmu_ext_stop engine_step(struct engine *engine, struct engine_branch *branch)
@@ -364,17 +354,17 @@ enum pmu_ext_stop engine_step(struct engine *engine, struct engine_branch *branc
 		.not_taken = true,
 	};
 	u64 from = engine->gpr[X86_REG_IP];
-	u32 before = engine->insns;
+	u32 before = engine->budget.insns;
 	enum pmu_ext_stop stop;
 
 	stop = run_until(engine, &log, before + 1);
-	if (engine->insns == before)
+	if (engine->budget.insns == before)
 		return stop;
 	if (!log.count) {
 		*branch = (struct engine_branch){
 			.from = from,
 			.to = engine->gpr[X86_REG_IP],
-			.insns = engine->insns,
+			.insns = engine->budget.insns,
 			.len = engine->gpr[X86_REG_IP] - from,
 		};
 	}
@@ -389,7 +379,7 @@ u64 engine_get_regs(const struct engine *engine, struct engine_regs *regs)
 	regs->ip = engine->gpr[X86_REG_IP];
 	regs->flags = engine->other_flags | bits.set;
 	/* Every instruction that completes clears RF. */
-	if (engine->insns)
+	if (engine->budget.insns)
 		regs->flags &= ~(u64)X86_RF;
 	regs->base[X86_FS] = engine->gpr[X86_REG_FS];
 	regs->base[X86_GS] = engine->gpr[X86_REG_GS];
@@ -398,24 +388,12 @@ u64 engine_get_regs(const struct engine *engine, struct engine_regs *regs)
 
 u32 engine_insns(const struct engine *engine)
 {
-	return engine->insns;
+	return engine->budget.insns;
 }
 
-bool x86_charge(struct engine *engine, u64 extra)
+bool engine_read(struct engine *engine, u64 addr, void *buf, unsigned int size)
 {
-	if (extra >= engine->budget - engine->insns)
-		return false;
-	engine->budget -= extra;
-	engine->clock_due -= min_t(u64, extra, engine->clock_due);
-	engine->limit = 0;
-	return true;
-}
-
-struct engine_vectors *x86_thread_vectors(struct engine *engine)
-{
-	if (!engine->vectors_asked) {
-		engine->vectors_asked = true;
-		engine->vectors_known = engine->host->vector_state(engine->host, &engine->vectors);
-	}
-	return engine->vectors_known ? &engine->vectors : NULL;
+	if (!size || size > MEMORY_LINE_SIZE)
+		return !size;
+	return !memory_load_known(&engine->memory, addr, buf, size, MEMORY_LOAD | MEMORY_QUIET);
 }

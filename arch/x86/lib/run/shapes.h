@@ -30,7 +30,7 @@ struct x86_shape {
 	u8 high_bytes;		/* the bits of ModRM that name ah to bh without REX */
 };
 
-/* A width is given as the bits that it lacks of 32, ready for x86_get_signed(). */
+/* A width is given as the bits that it lacks of 32, ready for bytes_get_signed(). */
 struct x86_shape_opcode {
 	u16 first[2];		/* of its shapes, by REX.W */
 	u8 variants : 4;	/* which bits of a ModRM's variant choose among them */
@@ -77,13 +77,13 @@ static __always_inline unsigned int x86_shape_address(const struct x86_shapes *s
 {
 	const struct x86_shape_modrm *modrm = &shapes->modrms[(u8)bytes];
 	/* Without SIB, act as if there were one with that base and no index. */
-	u8 sib = x86_choose(modrm->has_sib, bytes >> 8, 0x20 | (bytes & 7));
+	u8 sib = choose(modrm->has_sib, bytes >> 8, 0x20 | (bytes & 7));
 	unsigned int has_base = ((bytes & 0xc0) | (sib & 7)) ^ 5;
 
 	uop->index_and_scale = shapes->indexes[rex >> 1 & modrm->has_sib][sib >> 3];
-	uop->disp = x86_get_signed(after_modrm + modrm->has_sib,
-				   x86_choose(has_base, modrm->disp_unused, 0));
-	return x86_choose(has_base, (sib & 7) + (rex & 1) * 8, X86_REG_IP - modrm->has_sib);
+	uop->disp = bytes_get_signed(after_modrm + modrm->has_sib,
+				     choose(has_base, modrm->disp_unused, 0));
+	return choose(has_base, (sib & 7) + (rex & 1) * 8, X86_REG_IP - modrm->has_sib);
 }
 
 /**
@@ -101,26 +101,26 @@ static __always_inline unsigned int x86_shape_apply(const struct x86_shapes *sha
 						    const u8 *code, struct x86_uop *uop,
 						    bool *branches)
 {
-	u64 raw = x86_get64(code), not_rex = (raw & 0xf0) ^ 0x40;
-	u64 bytes = x86_choose(not_rex, raw, raw >> 8), not_escape = (u8)bytes ^ 0x0f;
-	unsigned int rex = x86_choose(not_rex, 0, raw), start = !not_rex + !not_escape;
+	u64 raw = bytes_get64(code), not_rex = (raw & 0xf0) ^ 0x40;
+	u64 bytes = choose(not_rex, raw, raw >> 8), not_escape = (u8)bytes ^ 0x0f;
+	unsigned int rex = choose(not_rex, 0, raw), start = !not_rex + !not_escape;
 	const struct x86_shape_opcode *opcode;
 	const struct x86_shape_modrm *next;
 	const struct x86_shape *shape;
 	unsigned int len, modrm, rm;
 	s32 imm;
 
-	opcode = &shapes->opcodes[x86_choose(not_escape, (u8)bytes, 256 + (u8)(bytes >> 8))];
-	bytes = x86_choose(not_escape, bytes, bytes >> 8);
+	opcode = &shapes->opcodes[choose(not_escape, (u8)bytes, 256 + (u8)(bytes >> 8))];
+	bytes = choose(not_escape, bytes, bytes >> 8);
 	next = &shapes->modrms[(u8)(bytes >> 8)];
 	/* With a ModRM.mod of 0, a SIB.base of 5 stands for a 32-bit displacement. */
 	len = next->len + ((bytes & 0x07c700) == 0x050400) * 4;
 	len = (len & opcode->modrm_mask) + opcode->len + start;
 
 	/* Without ModRM, act as if there were one that names the opcode's low bits. */
-	modrm = x86_choose(opcode->modrm_mask, bytes >> 8, 0xc0 | (bytes & 7));
+	modrm = choose(opcode->modrm_mask, bytes >> 8, 0xc0 | (bytes & 7));
 	shape = &shapes->shapes[opcode->first[rex >> 3 & 1] + (next->variant & opcode->variants)];
-	if (unlikely(!shape->operands || x86_choose(rex, 0, modrm & shape->high_bytes)))
+	if (unlikely(!shape->operands || choose(rex, 0, modrm & shape->high_bytes)))
 		return 0;
 
 	*branches = opcode->branches;
@@ -130,7 +130,7 @@ static __always_inline unsigned int x86_shape_apply(const struct x86_shapes *sha
 	rm = x86_shape_address(shapes, modrm, rex, code + start + 2, uop);
 	uop->operands = shape->operands + rm * shape->rm_places +
 			((modrm >> 3 & 7) + (rex & 4) * 2) * shape->reg_places;
-	imm = x86_get_signed(code + len - 4 + opcode->imm_unused / 8, opcode->imm_unused);
+	imm = bytes_get_signed(code + len - 4 + opcode->imm_unused / 8, opcode->imm_unused);
 	uop->disp += shape->disp + (imm & shape->imm_to_disp);
 	uop->imm = shape->imm + (imm & shape->imm_to_imm);
 	return len;

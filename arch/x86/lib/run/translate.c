@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Fetches instructions, and turns them into the window's uops. */
 #include "arch/x86/lib/integer/execute.h"
+#include "arch/x86/lib/run/code.h"
+#include "arch/x86/lib/vector/vec.h"
 
 /* This uop and its X86_UOP_END hold an instruction that must be fetched each time. */
 #define UNCACHED_UOP	1
@@ -17,10 +19,21 @@ void x86_code_reset(struct x86_code *code)
 	memset(code->buckets, 0, sizeof(code->buckets));
 }
 
-void x86_code_invalidate(struct x86_code *code)
+void x86_code_invalidate(struct engine_memory *memory)
 {
+	struct x86_code *code = x86_code(container_of(memory, struct engine, memory));
+
 	for (unsigned int i = FIRST_UOP; i < code->nr_uops; i++)
 		code->uops[i].kind = X86_UOP_END;
+}
+
+enum pmu_ext_stop x86_admit(const struct x86_cpu *cpu, struct x86_insn *insn)
+{
+	if (insn->op == X86_OP_VECTOR)
+		return x86_vec_decode(cpu, insn);
+	if (insn->op == X86_OP_X87)
+		return x86_x87_exists(insn) ? PMU_EXT_STOP_NONE : PMU_EXT_STOP_UNSUPPORTED;
+	return x86_integer_admit(cpu, insn);
 }
 
 static noinline enum pmu_ext_stop fill_entry(const struct x86_cpu *cpu, const u8 *from,
@@ -51,25 +64,25 @@ static noinline enum pmu_ext_stop fill_entry(const struct x86_cpu *cpu, const u8
 /* By content, so that one entry serves all places that have the same instruction. */
 static __always_inline struct x86_decoded *entry_for(struct x86_code *code, const u8 *bytes)
 {
-	u64 hash = (x86_get64(bytes) << (64 - HASHED_BYTES * 8)) * 0x9e3779b97f4a7c15ULL;
+	u64 hash = (bytes_get64(bytes) << (64 - HASHED_BYTES * 8)) * 0x9e3779b97f4a7c15ULL;
 
 	return &code->cache[hash >> (64 - X86_CACHE_BITS)];
 }
 
 static __always_inline bool holds(const struct x86_decoded *entry, const u8 *bytes)
 {
-	u64 low = x86_get64(entry->key) ^ x86_get64(bytes);
-	u64 high = x86_get64(entry->key + 8) ^ x86_get64(bytes + 8);
-	u64 last = x86_choose(entry->len > 8, high, low) & x86_size_mask(entry->len);
+	u64 low = bytes_get64(entry->key) ^ bytes_get64(bytes);
+	u64 high = bytes_get64(entry->key + 8) ^ bytes_get64(bytes + 8);
+	u64 last = choose(entry->len > 8, high, low) & size_mask(entry->len);
 
-	return entry->len && !(last | x86_choose(entry->len > 8, low, 0));
+	return entry->len && !(last | choose(entry->len > 8, low, 0));
 }
 
 /* The caller makes sure that there is room for one more struct x86_insn. */
 static __always_inline enum pmu_ext_stop decode_cached(struct engine *engine,
 						       const u8 *bytes, struct x86_uop *uop)
 {
-	struct x86_code *code = &engine->code;
+	struct x86_code *code = x86_code(engine);
 	struct x86_decoded *entry = entry_for(code, bytes);
 
 	if (!holds(entry, bytes)) {
@@ -97,9 +110,9 @@ static __always_inline void end_run(struct x86_uop *uop, u64 ip)
 
 /* Near the end of a page, or in one that has been stored to. */
 static noinline enum pmu_ext_stop translate_one(struct engine *engine, u64 ip,
-						const struct x86_mapping *page)
+						const struct memory_page *page)
 {
-	struct x86_uop *uop = &engine->code.uops[UNCACHED_UOP];
+	struct x86_uop *uop = &x86_code(engine)->uops[UNCACHED_UOP];
 	unsigned int offset = ip % ENGINE_PAGE_SIZE;
 	unsigned int size = min_t(unsigned int, ENGINE_PAGE_SIZE - offset, X86_FETCH_SIZE);
 	u8 bytes[X86_DECODE_BYTES] = {};
@@ -109,17 +122,18 @@ static noinline enum pmu_ext_stop translate_one(struct engine *engine, u64 ip,
 	/* The next page is touched only if the instruction reaches into it. */
 	memcpy(bytes, page->bytes + offset, size);
 	if (x86_decode(bytes, size, &insn) == X86_DECODE_SHORT) {
-		struct x86_mapping *next;
+		struct memory_page *next;
 
-		stop = x86_map(engine, ip + size, ENGINE_PAGE_EXEC, &next);
+		stop = memory_map(&engine->memory, ip + size, ENGINE_PAGE_EXEC, &next);
 		if (stop)
 			return stop;
 		memcpy(bytes + size, next->bytes, X86_FETCH_SIZE - size);
 		x86_decode(bytes, X86_FETCH_SIZE, &insn);
-		if (x86_is_overwritten(&engine->memory, next, 0, insn.len - size))
+		if (memory_is_overwritten(&engine->memory, next, 0, insn.len - size))
 			return PMU_EXT_STOP_CODE_STORE;
 	}
-	if (x86_is_overwritten(&engine->memory, page, offset, min_t(unsigned int, size, insn.len)))
+	if (memory_is_overwritten(&engine->memory, page, offset,
+				  min_t(unsigned int, size, insn.len)))
 		return PMU_EXT_STOP_CODE_STORE;
 
 	stop = decode_cached(engine, bytes, uop);
@@ -142,7 +156,7 @@ static __always_inline bool is_branch(const struct x86_code *code, const struct 
 static __always_inline enum pmu_ext_stop translate_run(struct engine *engine, u64 ip,
 						       const u8 *page, struct x86_uop *first)
 {
-	struct x86_code *code = &engine->code;
+	struct x86_code *code = x86_code(engine);
 	u64 offset = ip % ENGINE_PAGE_SIZE;
 	/* No instruction is shorter than a byte, so this bounds the run as well. */
 	u64 end = min_t(u64, DIRECT_SPAN, offset + MAX_RUN);
@@ -177,10 +191,10 @@ static __always_inline enum pmu_ext_stop translate_run(struct engine *engine, u6
 
 enum pmu_ext_stop x86_code_translate(struct engine *engine, const struct x86_uop **uop)
 {
-	struct x86_code *code = &engine->code;
+	struct x86_code *code = x86_code(engine);
 	u64 ip = (*uop)->ip;
 	const struct x86_uop *known = x86_code_find(code, ip);
-	struct x86_mapping *page = x86_guess_page(&engine->memory, ip);
+	struct memory_page *page = memory_guess_page(&engine->memory, ip);
 	unsigned int first = code->nr_uops;
 
 	if (known->kind != X86_UOP_END) {
@@ -193,13 +207,13 @@ enum pmu_ext_stop x86_code_translate(struct engine *engine, const struct x86_uop
 		x86_code_reset(code);
 		first = FIRST_UOP;
 	}
-	if (unlikely(!x86_page_is_fast(page, ip, ENGINE_PAGE_EXEC))) {
-		enum pmu_ext_stop stop = x86_map(engine, ip, ENGINE_PAGE_EXEC, &page);
+	if (unlikely(!memory_page_is_fast(page, ip, ENGINE_PAGE_EXEC))) {
+		enum pmu_ext_stop stop = memory_map(&engine->memory, ip, ENGINE_PAGE_EXEC, &page);
 
 		if (stop)
 			return stop;
 	}
-	if (unlikely(!x86_page_is_fast(page, ip, ENGINE_PAGE_EXEC) ||
+	if (unlikely(!memory_page_is_fast(page, ip, ENGINE_PAGE_EXEC) ||
 		     ip % ENGINE_PAGE_SIZE >= DIRECT_SPAN)) {
 		*uop = &code->uops[UNCACHED_UOP];
 		return translate_one(engine, ip, page);

@@ -22,7 +22,7 @@ static void take_rm(const struct x86_insn *insn, struct x86_uop *uop)
 	bool mem = insn->flags & X86_INSN_MEM;
 
 	uop->kind |= mem * X86_UOP_LOAD;
-	uop->base = x86_choose(mem, uop->base, insn->rm);
+	uop->base = choose(mem, uop->base, insn->rm);
 }
 
 static void take_stack(struct x86_uop *uop, unsigned int kind)
@@ -93,7 +93,7 @@ static void widen(const struct x86_insn *insn, struct x86_uop *uop)
 		uop->kind = X86_UOP_LOAD;
 	} else if (insn->op == X86_OP_MOVZX) {
 		uop->alu = X86_ALU_AND;
-		uop->imm = x86_size_mask(insn->rm_size);
+		uop->imm = size_mask(insn->rm_size);
 	} else {
 		uop->alu = insn->rm_size == 4 ? X86_ALU_Y_SIGNED32 : X86_ALU_Y_SIGNED;
 	}

@@ -12,7 +12,7 @@ u64 vec_select_bytes(u64 elements, unsigned int log)
 	if (!log)
 		return elements;
 	for (i = 0; i < 64U >> log; i++)
-		bytes |= (elements >> i & 1) * x86_low_bits(1U << log) << (i << log);
+		bytes |= (elements >> i & 1) * low_bits(1U << log) << (i << log);
 	return bytes;
 }
 
@@ -21,7 +21,7 @@ static enum pmu_ext_stop load_broadcast(struct vec_run *run)
 	struct vec_value *operand = &run->engine->vec.operand;
 	unsigned int size = 1U << run->plan.from;
 	enum pmu_ext_stop stop = vec_load(run->engine, run->insn, size, U64_MAX);
-	bool unknown = operand->unknown & x86_low_bits(size);
+	bool unknown = operand->unknown & low_bits(size);
 
 	vec_fill(operand, size == 8 ? operand->word[0] : (u32)operand->word[0] * 0x100000001ULL);
 	operand->unknown = unknown ? U64_MAX : 0;
@@ -99,8 +99,8 @@ static void start_result(struct vec_run *run)
 		const struct vec_value *rest = run->plan.uses_c ? run->c : run->a;
 
 		vec_copy(out, rest, VEC_LANE);
-		out->unknown = rest->unknown & x86_low_bits(VEC_LANE) &
-			       ~x86_low_bits(1U << run->plan.element);
+		out->unknown = rest->unknown & low_bits(VEC_LANE) &
+			       ~low_bits(1U << run->plan.element);
 	} else {
 		out->word[0] = 0;
 		out->word[1] = 0;
@@ -116,7 +116,7 @@ static bool fits_budget(const struct vec_run *run)
 	if (vec_count(run) <= ELEMENTS_PER_INSN || op < VEC_UNPACK_LOW || op > VEC_PACK_UNSIGNED ||
 	    (op >= VEC_AND && op <= VEC_MAX_UNSIGNED))
 		return true;
-	return x86_charge(run->engine, vec_count(run) / ELEMENTS_PER_INSN - 1);
+	return budget_charge(&run->engine->budget, vec_count(run) / ELEMENTS_PER_INSN - 1);
 }
 
 static enum pmu_ext_stop compute(struct vec_run *run)
@@ -140,7 +140,7 @@ static enum pmu_ext_stop compute(struct vec_run *run)
 static noinline void apply_mask(struct vec_run *run)
 {
 	unsigned int log = run->plan.element, count = vec_count(run);
-	u64 kept = ~run->enabled & x86_low_bits(count);
+	u64 kept = ~run->enabled & low_bits(count);
 	u64 kept_bytes = vec_select_bytes(kept, log);
 	const struct vec_value *old = NULL;
 
@@ -169,8 +169,9 @@ static enum pmu_ext_stop store_result(struct vec_run *run)
 		if (run->plan.op != VEC_MOVE) {
 			enum pmu_ext_stop stop;
 
-			stop = x86_store_prepare(run->engine, x86_address(run->engine, run->insn),
-						 vec_out_size(run));
+			stop = memory_store_prepare(&run->engine->memory,
+						    x86_address(run->engine, run->insn),
+						    vec_out_size(run));
 			if (stop)
 				return stop;
 		}
@@ -182,9 +183,9 @@ static enum pmu_ext_stop store_result(struct vec_run *run)
 static enum pmu_ext_stop write_signs(struct vec_run *run)
 {
 	unsigned int log = run->plan.element, count = vec_count(run);
-	bool known = !(run->out->unknown & x86_low_bits(count << log)) && !run->mask_unknown;
+	bool known = !(run->out->unknown & low_bits(count << log)) && !run->mask_unknown;
 	u64 signs = vec_signs(run->out, log, vec_out_size(run)) & run->enabled &
-		    x86_low_bits(count);
+		    low_bits(count);
 
 	if (run->plan.dest == VEC_IN_OPMASK)
 		vec_write_opmask(&run->engine->vec, run->insn->reg, signs, known);
@@ -200,7 +201,7 @@ static enum pmu_ext_stop write_integer(struct vec_run *run)
 {
 	u64 value = vec_get(run->out, run->plan.element, 0);
 
-	if (run->out->unknown & x86_low_bits(1U << run->plan.element))
+	if (run->out->unknown & low_bits(1U << run->plan.element))
 		return PMU_EXT_STOP_UNKNOWN_VALUE;
 	if (run->plan.dest == VEC_IN_GPR)
 		run->engine->gpr[run->insn->reg % X86_NR_GPRS] = value;

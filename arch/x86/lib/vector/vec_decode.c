@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finds a vector instruction's form, checks its encoding and plans its execution. */
-#include "arch/x86/lib/core/vectors.h"
+#include "arch/x86/lib/vector/vec.h"
 #include "arch/x86/lib/vector/vec_form.h"
 
 #define NR_LENGTHS	3	/* 128, 256 and 512 bits */

@@ -136,7 +136,8 @@ enum pmu_ext_stop vec_float(struct vec_run *run)
 		/* Only the values could tell whether the thread traps here. */
 		return unmasked ? PMU_EXT_STOP_UNKNOWN_VALUE : PMU_EXT_STOP_NONE;
 	}
-	if (unlikely(unmasked) && count > CHEAP_ELEMENTS && !x86_charge(run->engine, count / 2))
+	if (unlikely(unmasked) && count > CHEAP_ELEMENTS && !budget_charge(&run->engine->budget,
+									   count / 2))
 		return PMU_EXT_STOP_BUDGET;
 
 	for (i = 0; i < count; i++) {

@@ -51,7 +51,7 @@ static u64 compare(struct packing p, u64 x, u64 y, unsigned int predicate)
 	return predicate & 4 ? ~holds : holds;
 }
 
-static u64 choose(u64 condition, u64 yes, u64 no)
+static u64 by_mask(u64 condition, u64 yes, u64 no)
 {
 	return (yes & condition) | (no & ~condition);
 }
@@ -99,13 +99,13 @@ static u64 compute_word(const struct vec_run *run, struct packing p, unsigned in
 	case VEC_NONE_COMMON:
 		return ~nonzero(p, x & y);
 	case VEC_MIN:
-		return choose(less(p, x, y), x, y);
+		return by_mask(less(p, x, y), x, y);
 	case VEC_MAX:
-		return choose(less(p, x, y), y, x);
+		return by_mask(less(p, x, y), y, x);
 	case VEC_MIN_UNSIGNED:
-		return choose(below(p, x, y), x, y);
+		return by_mask(below(p, x, y), x, y);
 	default: /* VEC_MAX_UNSIGNED */
-		return choose(below(p, x, y), y, x);
+		return by_mask(below(p, x, y), y, x);
 	}
 }
 
@@ -128,14 +128,14 @@ static s64 clamp_to(s64 value, s64 least, s64 most)
 /* For elements of up to 32 bits. */
 static u64 clamp_signed(s64 value, unsigned int log)
 {
-	s64 most = x86_low_bits((8 << log) - 1);
+	s64 most = low_bits((8 << log) - 1);
 
 	return clamp_to(value, -most - 1, most);
 }
 
 static u64 clamp_unsigned(s64 value, unsigned int log)
 {
-	return clamp_to(value, 0, x86_low_bits(8 << log));
+	return clamp_to(value, 0, low_bits(8 << log));
 }
 
 static u64 shift_element(const struct vec_run *run, unsigned int i)
@@ -172,7 +172,7 @@ static u64 resize_element(const struct vec_run *run, unsigned int i)
 	case VEC_NARROW:
 		return clamp_signed(vec_get_signed(run->b, from, i), log);
 	default: /* VEC_NARROW_UNSIGNED */
-		return min_t(u64, vec_get(run->b, from, i), x86_low_bits(8 << log));
+		return min_t(u64, vec_get(run->b, from, i), low_bits(8 << log));
 	}
 }
 
@@ -180,7 +180,7 @@ static u64 sum_differences(u64 x, u64 y)
 {
 	struct packing p = { vec_top_bits(0), 7 };
 	u64 smaller = below(p, x, y), pairs = 0x00ff00ff00ff00ffULL;
-	u64 each = choose(smaller, y, x) - choose(smaller, x, y);
+	u64 each = by_mask(smaller, y, x) - choose(smaller, x, y);
 
 	return ((each & pairs) + (each >> 8 & pairs)) * 0x0001000100010001ULL >> 48;
 }

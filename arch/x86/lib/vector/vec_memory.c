@@ -12,7 +12,7 @@ static bool read_enabled(struct vec_run *run)
 		return vec_read_opmask(run->engine, run->insn->mask, &run->enabled);
 	mask = vec_read(run->engine, run->insn->vvvv, size);
 	run->enabled = vec_signs(mask, run->plan.element, size);
-	return !(mask->unknown & x86_low_bits(size));
+	return !(mask->unknown & low_bits(size));
 }
 
 enum pmu_ext_stop vec_move_by_sign(struct vec_run *run)
@@ -29,10 +29,11 @@ enum pmu_ext_stop vec_move_by_sign(struct vec_run *run)
 	if (run->plan.dest == VEC_IN_MEMORY) {
 		const struct vec_value *value = vec_read(engine, run->insn->rm, size);
 
-		return x86_store_bytes(engine, addr, value->word, size, select,
-				       value->unknown & select);
+		return memory_store_bytes(&engine->memory, addr, value->word, size, select,
+					  value->unknown & select);
 	}
-	stop = x86_load_bytes(engine, addr, run->out->word, size, select, &run->out->unknown);
+	stop = memory_load_bytes(&engine->memory, addr, run->out->word, size, select,
+				 &run->out->unknown);
 	if (!stop)
 		vec_write(&engine->vec, run->insn->reg, run->out, size, run->insn->encoding);
 	return stop;
@@ -49,11 +50,11 @@ static enum pmu_ext_stop gather_element(struct vec_run *run, unsigned int i)
 	offset = engine->gpr[insn->base] + (offset << insn->scale) + insn->disp;
 	if (insn->flags & X86_INSN_ADDR32)
 		offset = (u32)offset;
-	stop = x86_load_bytes(engine, engine->gpr[insn->segment] + offset, &value, size, U64_MAX,
-			      &unknown);
+	stop = memory_load_bytes(&engine->memory, engine->gpr[insn->segment] + offset, &value, size,
+				 U64_MAX, &unknown);
 
 	vec_set(run->out, log, i, value);
-	run->out->unknown &= ~(x86_low_bits(size) << (i << log));
+	run->out->unknown &= ~(low_bits(size) << (i << log));
 	run->out->unknown |= unknown << (i << log);
 	return stop;
 }
@@ -67,13 +68,13 @@ enum pmu_ext_stop vec_gather(struct vec_run *run)
 	const struct vec_value *old = vec_read(engine, insn->reg, size);
 
 	run->b = vec_read(engine, insn->rm, 1U << run->plan.in);
-	if (!read_enabled(run) || run->b->unknown & x86_low_bits(1U << run->plan.in))
+	if (!read_enabled(run) || run->b->unknown & low_bits(1U << run->plan.in))
 		return PMU_EXT_STOP_UNKNOWN_VALUE;
-	if (!x86_charge(engine, count))
+	if (!budget_charge(&engine->budget, count))
 		return PMU_EXT_STOP_BUDGET;
 
 	vec_copy(run->out, old, size);
-	run->out->unknown = old->unknown & x86_low_bits(size);
+	run->out->unknown = old->unknown & low_bits(size);
 	if (size < VEC_LANE)
 		run->out->word[1] = 0;
 	for (i = 0; i < count; i++) {

@@ -27,13 +27,13 @@ static u64 compute(const struct vec_run *run, u64 a, u64 b, unsigned int bits)
 	case VEC_KADD:
 		return a + b;
 	case VEC_KUNPACK:
-		return a << bits / 2 | (b & x86_low_bits(bits / 2));
+		return a << bits / 2 | (b & low_bits(bits / 2));
 	case VEC_KSHIFT_LEFT:
 		return run->imm < bits ? b << run->imm : 0;
 	case VEC_KSHIFT_RIGHT:
 		return run->imm < bits ? b >> run->imm : 0;
 	case VEC_KOR_TEST:
-		return test_flags(!(a | b), (a | b) == x86_low_bits(bits));
+		return test_flags(!(a | b), (a | b) == low_bits(bits));
 	default: /* VEC_KTEST */
 		return test_flags(!(a & b), !(~a & b));
 	}
@@ -45,8 +45,8 @@ static enum pmu_ext_stop write_result(struct vec_run *run, u64 value, bool known
 	struct engine *engine = run->engine;
 
 	if (run->plan.dest == VEC_IN_MEMORY)
-		return x86_store_bytes(engine, x86_address(engine, run->insn), &value, size,
-				       U64_MAX, known ? 0 : x86_low_bits(size));
+		return memory_store_bytes(&engine->memory, x86_address(engine, run->insn), &value,
+					  size, U64_MAX, known ? 0 : low_bits(size));
 	if (run->plan.dest == VEC_IN_OPMASK)
 		vec_write_opmask(&engine->vec, run->insn->reg, value, known);
 	else if (!known)
@@ -61,13 +61,13 @@ static enum pmu_ext_stop write_result(struct vec_run *run, u64 value, bool known
 enum pmu_ext_stop vec_opmask(struct vec_run *run)
 {
 	unsigned int bits = 8U << run->plan.element;
-	u64 a = 0, all = x86_low_bits(bits);
+	u64 a = 0, all = low_bits(bits);
 	enum pmu_ext_stop stop = vec_read_b(run);
 	bool known;
 
 	if (stop)
 		return stop;
-	known = !(run->b->unknown & x86_low_bits(bits / 8));
+	known = !(run->b->unknown & low_bits(bits / 8));
 	if (run->plan.uses_a && !vec_read_opmask(run->engine, run->insn->vvvv, &a))
 		known = false;
 	return write_result(run, compute(run, a & all, run->b->word[0] & all, bits) & all, known);

@@ -35,7 +35,7 @@ static __always_inline enum pmu_ext_stop write_words(struct engine *engine,
 
 	to->word[0] = low;
 	to->word[1] = high;
-	to->unknown &= ~x86_low_bits(VEC_LANE);
+	to->unknown &= ~low_bits(VEC_LANE);
 	vec_note_write(&engine->vec, insn->reg, VEC_LANE, insn->encoding);
 	return PMU_EXT_STOP_NONE;
 }
@@ -45,13 +45,13 @@ static __always_inline enum pmu_ext_stop move_low(struct engine *engine,
 						  const struct vec_value *b)
 {
 	unsigned int size = 1U << plan.element;
-	u64 value = b->word[0] & x86_size_mask(size);
+	u64 value = b->word[0] & size_mask(size);
 
 	if (plan.dest == VEC_IN_VECTOR)
 		return write_words(engine, insn, value, 0);
 	if (plan.dest == VEC_IN_GPR)
 		engine->gpr[insn->reg % X86_NR_GPRS] = value;
-	else if (!x86_try_store(&engine->memory, x86_address(engine, insn), size, value))
+	else if (!memory_try_store(&engine->memory, x86_address(engine, insn), size, value))
 		return vec_store(engine, insn, b, size, U64_MAX);
 	return PMU_EXT_STOP_NONE;
 }
@@ -85,7 +85,7 @@ static __always_inline u64 calculate(struct sf_env *env, union vec_plan plan, u6
 	case VEC_FDIV:
 		return sf_div(env, a, b);
 	case VEC_FROM_INT:
-		return sf_from_int(env, x86_signed(b, 1U << plan.from), true);
+		return sf_from_int(env, as_signed(b, 1U << plan.from), true);
 	case VEC_CHOP_TO_INT:
 		sf_set_rounding(env, SF_TO_ZERO);
 		return sf_to_int(env, b, 1U << plan.element, true);
@@ -130,7 +130,7 @@ static __always_inline enum pmu_ext_stop read_small(struct engine *engine,
 	if (plan.source == VEC_IN_GPR)
 		operand->word[0] = engine->gpr[insn->rm % X86_NR_GPRS];
 	else if (size > sizeof(u64) ||
-		 !x86_try_load(&engine->memory, x86_address(engine, insn), size, operand->word))
+		 !memory_try_load(&engine->memory, x86_address(engine, insn), size, operand->word))
 		return vec_load(engine, insn, size, U64_MAX);
 	return PMU_EXT_STOP_NONE;
 }
@@ -148,13 +148,13 @@ static enum pmu_ext_stop run_small(struct engine *engine, const struct x86_insn 
 		if (stop)
 			return stop;
 	}
-	if (unlikely(b->unknown & x86_low_bits(1U << plan.in)))
+	if (unlikely(b->unknown & low_bits(1U << plan.in)))
 		return vec_run_general(engine, insn, b);
 	if (plan.op == VEC_EXTRACT)
 		return move_low(engine, insn, plan, b);
 
 	a = plan.uses_a ? vec_read(engine, insn->vvvv, VEC_LANE) : b;
-	if (unlikely(a->unknown & x86_low_bits(VEC_LANE)))
+	if (unlikely(a->unknown & low_bits(VEC_LANE)))
 		return vec_run_general(engine, insn, b);
 	if (plan.op < VEC_FADD)
 		return combine(engine, insn, plan.op, a->word, b->word);

@@ -23,7 +23,7 @@ static const u8 *find_lane(const struct engine_vectors *thread, size_t reg, size
 static void fetch_lane(struct engine *engine, unsigned int reg, unsigned int lane)
 {
 	struct vec_value *value = &engine->vec.reg[reg];
-	u64 bits = x86_low_bits(VEC_LANE) << lane * VEC_LANE;
+	u64 bits = low_bits(VEC_LANE) << lane * VEC_LANE;
 	u64 *words = &value->word[lane * 2 % VEC_WORDS];
 	const u8 *bytes = NULL;
 
@@ -68,26 +68,4 @@ bool vec_read_opmask(struct engine *engine, unsigned int reg, u64 *value)
 	}
 	*value = vec->opmask[reg];
 	return !(vec->opmask_unknown & BIT(reg));
-}
-
-u64 x86_engine_vector(struct engine *engine, unsigned int reg, u8 *bytes)
-{
-	const struct vec_value *value = vec_read(engine, reg, X86_VECTOR_SIZE);
-
-	memcpy(bytes, value->word, X86_VECTOR_SIZE);
-	return ~value->unknown;
-}
-
-u64 x86_engine_opmask(struct engine *engine, unsigned int reg, u64 *value)
-{
-	return vec_read_opmask(engine, reg, value) ? U64_MAX : 0;
-}
-
-u32 x86_engine_mxcsr(struct engine *engine, u32 *value)
-{
-	*value = 0;
-	if (!vec_hold_mxcsr(engine))
-		return 0;
-	*value = engine->vec.mxcsr;
-	return ~engine->vec.mxcsr_unknown;
 }

@@ -3,7 +3,7 @@
 #ifndef PMU_EXT_X86_VEC_REGS_H
 #define PMU_EXT_X86_VEC_REGS_H
 
-#include "arch/x86/lib/core/machine.h"
+#include "arch/x86/lib/vector/vec.h"
 
 #define VEC_LANE	16
 
@@ -16,7 +16,7 @@ static inline u64 vec_get(const struct vec_value *value, unsigned int log, unsig
 {
 	unsigned int bit = index << log << 3;
 
-	return value->word[bit / 64 % VEC_WORDS] >> bit % 64 & x86_low_bits(8 << log);
+	return value->word[bit / 64 % VEC_WORDS] >> bit % 64 & low_bits(8 << log);
 }
 
 static inline s64 vec_get_signed(const struct vec_value *value, unsigned int log,
@@ -30,7 +30,7 @@ static inline void vec_set(struct vec_value *value, unsigned int log, unsigned i
 	unsigned int bit = index << log << 3;
 	u64 *word = &value->word[bit / 64 % VEC_WORDS];
 
-	*word ^= (*word ^ bits << bit % 64) & x86_low_bits(8 << log) << bit % 64;
+	*word ^= (*word ^ bits << bit % 64) & low_bits(8 << log) << bit % 64;
 }
 
 /* The top bit of each element in a word. */
@@ -126,7 +126,7 @@ static __always_inline void vec_write(struct x86_vec *vec, unsigned int reg,
 	struct vec_value *to = &vec->reg[reg % X86_NR_VECTORS];
 
 	vec_copy(to, value, size);
-	to->unknown ^= (to->unknown ^ value->unknown) & x86_low_bits(size);
+	to->unknown ^= (to->unknown ^ value->unknown) & low_bits(size);
 	vec_note_write(vec, reg, size, encoding);
 }
 
@@ -173,6 +173,16 @@ static inline bool vec_hold_mxcsr(struct engine *engine)
 	if (thread)
 		vec_write_mxcsr(&engine->vec, thread->mxcsr);
 	return thread;
+}
+
+/* Returns the bits of @value that are known. */
+static inline u32 x86_engine_mxcsr(struct engine *engine, u32 *value)
+{
+	*value = 0;
+	if (!vec_hold_mxcsr(engine))
+		return 0;
+	*value = engine->vec.mxcsr;
+	return ~engine->vec.mxcsr_unknown;
 }
 
 #endif /* PMU_EXT_X86_VEC_REGS_H */

@@ -38,8 +38,8 @@ static inline unsigned int vec_count(const struct vec_run *run)
 /* The positions at which a byte of some source is unknown. */
 static inline u64 vec_doubt(const struct vec_run *run)
 {
-	u64 computed = x86_low_bits(vec_count(run) << run->plan.element);
-	u64 doubt = run->b->unknown & x86_low_bits(1U << run->plan.in);
+	u64 computed = low_bits(vec_count(run) << run->plan.element);
+	u64 doubt = run->b->unknown & low_bits(1U << run->plan.in);
 
 	/* A scalar with one source takes only its upper elements from a. */
 	if (run->plan.uses_a && !(run->plan.scalar && run->plan.op >= VEC_FSQRT))
@@ -52,7 +52,7 @@ static inline u64 vec_doubt(const struct vec_run *run)
 /* Leave the computed elements unknown. */
 static inline void vec_give_up(struct vec_run *run)
 {
-	run->out->unknown |= x86_low_bits(vec_count(run) << run->plan.element);
+	run->out->unknown |= low_bits(vec_count(run) << run->plan.element);
 }
 
 /*
@@ -97,7 +97,8 @@ static inline enum pmu_ext_stop vec_load(struct engine *engine, const struct x86
 
 	if (unlikely(vec_misaligned(insn, addr, size)))
 		return PMU_EXT_STOP_FAULT;
-	return x86_load_bytes(engine, addr, operand->word, size, select, &operand->unknown);
+	return memory_load_bytes(&engine->memory, addr, operand->word, size, select,
+				 &operand->unknown);
 }
 
 static inline enum pmu_ext_stop vec_store(struct engine *engine, const struct x86_insn *insn,
@@ -108,8 +109,8 @@ static inline enum pmu_ext_stop vec_store(struct engine *engine, const struct x8
 
 	if (unlikely(vec_misaligned(insn, addr, size)))
 		return PMU_EXT_STOP_FAULT;
-	return x86_store_bytes(engine, addr, value->word, size, select,
-			       value->unknown & x86_low_bits(size));
+	return memory_store_bytes(&engine->memory, addr, value->word, size, select,
+				  value->unknown & low_bits(size));
 }
 
 static inline void vec_fill(struct vec_value *value, u64 word)

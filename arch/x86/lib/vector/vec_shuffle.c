@@ -8,7 +8,7 @@
 static void copy_piece(struct vec_value *out, unsigned int to, const struct vec_value *source,
 		       unsigned int from, unsigned int log)
 {
-	u64 bytes = x86_low_bits(1U << log);
+	u64 bytes = low_bits(1U << log);
 	unsigned int i;
 
 	if (log <= LOG_WORD)
@@ -191,14 +191,14 @@ static __always_inline void take(struct vec_run *run, unsigned int log, unsigned
 	unsigned int from = pick % FROM_B;
 
 	vec_set(run->out, log, i, vec_get(source, log, from) & wanted);
-	if (unlikely(source->unknown >> (from << log) % 64 & x86_low_bits(1U << log) & wanted))
-		run->out->unknown |= x86_low_bits(1U << log) << (i << log);
+	if (unlikely(source->unknown >> (from << log) % 64 & low_bits(1U << log) & wanted))
+		run->out->unknown |= low_bits(1U << log) << (i << log);
 }
 
 /* Here the opmask steers the elements, and what it masks in the result is changed to suit. */
 static void shuffle_by_mask(struct vec_run *run, const struct shape *s)
 {
-	u64 mask = run->enabled & x86_low_bits(s->count);
+	u64 mask = run->enabled & low_bits(s->count);
 	unsigned int i, taken = 0;
 
 	for (i = 0; i < s->count; i++) {
@@ -213,7 +213,7 @@ static void shuffle_by_mask(struct vec_run *run, const struct shape *s)
 	}
 
 	if (run->plan.op == VEC_COMPRESS)
-		run->enabled = taken ? x86_low_bits(taken) : 0;
+		run->enabled = taken ? low_bits(taken) : 0;
 	if (run->plan.op == VEC_BLEND_BY_MASK && !(run->insn->flags & X86_INSN_ZEROING))
 		run->enabled = U64_MAX;
 }
@@ -247,7 +247,7 @@ void vec_shuffle(struct vec_run *run)
 
 		for (i = 0; i < s.count; i++)
 			take(run, log, i, pick_steered(op, &s, i, vec_get(control, log, i)));
-		if (control->unknown & x86_low_bits(vec_out_size(run)))
+		if (control->unknown & low_bits(vec_out_size(run)))
 			vec_give_up(run);
 	} else {
 		shuffle_by_mask(run, &s);

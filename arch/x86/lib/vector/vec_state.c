@@ -37,7 +37,8 @@ static enum pmu_ext_stop load_known(struct engine *engine, u64 addr, void *buf,
 				    unsigned int size)
 {
 	u64 unknown = 0;
-	enum pmu_ext_stop stop = x86_load_bytes(engine, addr, buf, size, U64_MAX, &unknown);
+	enum pmu_ext_stop stop = memory_load_bytes(&engine->memory, addr, buf, size, U64_MAX,
+						   &unknown);
 
 	return !stop && unknown ? PMU_EXT_STOP_UNKNOWN_VALUE : stop;
 }
@@ -60,8 +61,8 @@ static enum pmu_ext_stop store_mxcsr(struct engine *engine, u64 addr)
 {
 	u32 value, known = x86_engine_mxcsr(engine, &value);
 
-	return x86_store_bytes(engine, addr, &value, sizeof(value), U64_MAX,
-			       known ? known != U32_MAX : x86_low_bits(sizeof(value)));
+	return memory_store_bytes(&engine->memory, addr, &value, sizeof(value), U64_MAX,
+				  known ? known != U32_MAX : low_bits(sizeof(value)));
 }
 
 static u64 requested_components(const struct engine *engine)
@@ -82,7 +83,7 @@ static u32 image_size(const struct x86_xsave_layout *layout, u64 components, u64
 	return size;
 }
 
-/* Only after x86_store_prepare(). */
+/* Only after memory_store_prepare(). */
 static void store_unknown(struct engine *engine, u64 addr, u32 start, u32 end)
 {
 	static const u8 zeros[X86_VECTOR_SIZE];
@@ -90,7 +91,8 @@ static void store_unknown(struct engine *engine, u64 addr, u32 start, u32 end)
 	for (; start < end; start += sizeof(zeros)) {
 		unsigned int size = min_t(u32, end - start, sizeof(zeros));
 
-		x86_store_bytes(engine, addr + start, zeros, size, U64_MAX, x86_low_bits(size));
+		memory_store_bytes(&engine->memory, addr + start, zeros, size, U64_MAX,
+				   low_bits(size));
 	}
 }
 
@@ -108,9 +110,9 @@ static enum pmu_ext_stop save(struct engine *engine, u64 addr, enum vec_op op)
 		size = image_size(&engine->vec.layout, components,
 				  op == VEC_XSAVEC ? components | X86_XSAVE_COMPACTED : 0);
 	}
-	if (!x86_charge(engine, size / X86_VECTOR_SIZE))
+	if (!budget_charge(&engine->budget, size / X86_VECTOR_SIZE))
 		return PMU_EXT_STOP_BUDGET;
-	stop = x86_store_prepare(engine, addr, size);
+	stop = memory_store_prepare(&engine->memory, addr, size);
 	if (stop)
 		return stop;
 
@@ -127,8 +129,8 @@ static enum pmu_ext_stop check_readable(struct engine *engine, u64 addr, u32 siz
 {
 	u64 byte, unknown;
 
-	return x86_load_bytes(engine, addr, &byte, 1, U64_MAX, &unknown) ?:
-	       x86_load_bytes(engine, addr + size - 1, &byte, 1, U64_MAX, &unknown);
+	return memory_load_bytes(&engine->memory, addr, &byte, 1, U64_MAX, &unknown) ?:
+	       memory_load_bytes(&engine->memory, addr + size - 1, &byte, 1, U64_MAX, &unknown);
 }
 
 static void forget_registers(struct engine *engine, bool x87)

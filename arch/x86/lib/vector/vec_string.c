@@ -124,15 +124,16 @@ enum pmu_ext_stop vec_string(struct vec_run *run)
 		return stop;
 	s.a = vec_read(run->engine, run->insn->vvvv, VEC_LANE);
 	s.b = run->b;
-	if ((s.a->unknown | s.b->unknown) & x86_low_bits(VEC_LANE))
+	if ((s.a->unknown | s.b->unknown) & low_bits(VEC_LANE))
 		return PMU_EXT_STOP_UNKNOWN_VALUE;
 
 	s.count = VEC_LANE >> s.log;
-	s.all = x86_low_bits(s.count);
+	s.all = low_bits(s.count);
 	s.a_length = length(run, &s, s.a, X86_RAX);
 	s.a_valid = BIT(s.a_length) - 1;
 	s.b_valid = BIT(length(run, &s, s.b, X86_RDX)) - 1;
-	if ((run->imm & IMM_MODE) != EQUAL_EACH && !x86_charge(run->engine, s.a_length / 2))
+	if ((run->imm & IMM_MODE) != EQUAL_EACH && !budget_charge(&run->engine->budget,
+								  s.a_length / 2))
 		return PMU_EXT_STOP_BUDGET;
 
 	found = match(&s, run->imm);

@@ -4,7 +4,7 @@
  * compares and casts, and fmod(). The first other instruction, unknown operand
  * or number that is not ordinary loses the stack, and x87.c takes over.
  */
-#include "arch/x86/lib/core/machine.h"
+#include "arch/x86/lib/vector/vec.h"
 
 #define OPCODE_FWAIT	0x9b
 #define X87_C0		0x0100U
@@ -122,8 +122,8 @@ static struct sf80 load(struct step *s, unsigned int size, bool integer)
 	struct sf80 value = {};
 	u64 unknown = 0;
 
-	s->stop = x86_load_bytes(s->engine, x86_address(s->engine, s->insn), &value, size, U64_MAX,
-				 &unknown);
+	s->stop = memory_load_bytes(&s->engine->memory, x86_address(s->engine, s->insn), &value,
+				    size, U64_MAX, &unknown);
 	s->finished = true;
 	s->env.gave_up |= unknown != 0;
 	if (size == SF80_SIZE)
@@ -136,8 +136,8 @@ static struct sf80 load(struct step *s, unsigned int size, bool integer)
 static void store_bits(struct step *s, struct sf80 bits, unsigned int size)
 {
 	if (!s->env.gave_up)
-		s->stop = x86_store_bytes(s->engine, x86_address(s->engine, s->insn), &bits, size,
-					  U64_MAX, 0);
+		s->stop = memory_store_bytes(&s->engine->memory, x86_address(s->engine, s->insn),
+					     &bits, size, U64_MAX, 0);
 }
 
 static void store(struct step *s, unsigned int size, bool integer, unsigned int pops)

@@ -4,7 +4,7 @@
  * unknown, and so is what is stored from them. While every exception is masked,
  * none of these instructions can trap except on its memory operand.
  */
-#include "arch/x86/lib/integer/execute.h"
+#include "arch/x86/lib/vector/vec.h"
 
 #define OPCODE_FWAIT	0x9b
 #define FCW_MASKS	0x003f
@@ -62,8 +62,8 @@ static enum pmu_ext_stop move_control_word(struct engine *engine, u64 addr, bool
 	u64 value;
 
 	if (stores)
-		return x86_store(engine, addr, 2, X86_ACCESS_STORE, state->fcw);
-	stop = x86_load(engine, addr, 2, X86_ACCESS_LOAD, &value);
+		return memory_store(&engine->memory, addr, 2, MEMORY_STORE, state->fcw);
+	stop = memory_load(&engine->memory, addr, 2, MEMORY_LOAD, &value);
 	if (!stop)
 		state->fcw = (value & FCW_WRITABLE) | FCW_ALWAYS_SET;
 	return stop;
@@ -86,6 +86,8 @@ enum pmu_ext_stop x86_run_x87(struct engine *engine, const struct x86_insn *insn
 	if (form & CONTROL_WORD)
 		return move_control_word(engine, addr, form & STORES, state);
 	if (form & STORES)
-		return x86_store_bytes(engine, addr, bytes, form & OPERAND_SIZE, U64_MAX, U64_MAX);
-	return x86_load_bytes(engine, addr, bytes, form & OPERAND_SIZE, U64_MAX, &unknown);
+		return memory_store_bytes(&engine->memory, addr, bytes, form & OPERAND_SIZE,
+					  U64_MAX, U64_MAX);
+	return memory_load_bytes(&engine->memory, addr, bytes, form & OPERAND_SIZE, U64_MAX,
+				 &unknown);
 }
