@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <ctype.h>
-#include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -17,67 +15,6 @@ struct synth {
 	const struct perf_event_attr *attr;
 	struct perf_sample id;
 };
-
-static void parse_map(char *line, struct perf_mmap *map)
-{
-	const char *rights;
-
-	map->start = strtoull(line, &line, 16);
-	map->len = strtoull(line + 1, &line, 16) - map->start;
-	rights = line + 1;
-	map->prot = (rights[0] == 'r' ? PROT_READ : 0) | (rights[1] == 'w' ? PROT_WRITE : 0) |
-		    (rights[2] == 'x' ? PROT_EXEC : 0);
-	map->flags = rights[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
-	map->pgoff = strtoull(rights + 4, &line, 16);
-	map->major = strtoul(line, &line, 16);
-	map->minor = strtoul(line + 1, &line, 16);
-	map->inode = strtoull(line, &line, 10);
-	line += strspn(line, " ");
-	line[strcspn(line, "\n")] = '\0';
-	map->filename = *line ? line : "//anon";
-}
-
-int proc_walk_maps(pid_t pid, proc_map_fn visit, void *context)
-{
-	char path[32], *line = NULL;
-	int result = 0;
-	FILE *maps;
-	size_t room;
-
-	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
-	maps = fopen(path, "re");
-	if (!maps)
-		return -1;
-	while (!result && getline(&line, &room, maps) > 0) {
-		struct perf_mmap map = { .pid = pid, .tid = pid };
-
-		parse_map(line, &map);
-		result = visit(&map, context);
-	}
-	free(line);
-	fclose(maps);
-	return result;
-}
-
-int proc_walk_tasks(pid_t pid, proc_id_fn visit, void *context)
-{
-	const struct dirent *entry;
-	char path[32] = "/proc";
-	int result = 0;
-	DIR *dir;
-
-	if (pid != -1)
-		snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	dir = opendir(path);
-	if (!dir)
-		return -1;
-	while (!result && (entry = readdir(dir))) {
-		if (isdigit(*entry->d_name))
-			result = visit((pid_t)strtol(entry->d_name, NULL, 10), context);
-	}
-	closedir(dir);
-	return result;
-}
 
 int perf_synth_comm(struct perf_writer *writer, const struct perf_event_attr *attr,
 		    const struct perf_sample *id, bool exec)

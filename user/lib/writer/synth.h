@@ -3,33 +3,8 @@
 #ifndef PMU_USER_WRITER_SYNTH_H
 #define PMU_USER_WRITER_SYNTH_H
 
-#include <sys/types.h>
-
+#include "user/lib/perfdata/proc.h"
 #include "user/lib/writer/writer.h"
-
-/* A visitor returns 0 to go on; any other value ends the walk and is its result. */
-typedef int (*proc_map_fn)(const struct perf_mmap *map, void *context);
-typedef int (*proc_id_fn)(pid_t id, void *context);
-
-/**
- * proc_walk_maps() - Walk /proc/PID/maps.
- * @pid: The process.
- * @visit: Gets each mapping as MMAP2 would give it: no file is "//anon".
- * @context: Passed to @visit.
- *
- * Return: 0, the visitor's result, or -1 with errno if the list cannot be read.
- */
-int proc_walk_maps(pid_t pid, proc_map_fn visit, void *context);
-
-/**
- * proc_walk_tasks() - Walk the threads of a process, or all processes.
- * @pid: The process, or -1 for the list of processes.
- * @visit: Gets each id.
- * @context: Passed to @visit.
- *
- * Return: 0, the visitor's result, or -1 with errno if the list cannot be read.
- */
-int proc_walk_tasks(pid_t pid, proc_id_fn visit, void *context);
 
 /**
  * perf_synth_comm() - Write a COMM record with a thread's present name.
