@@ -1,8 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 # How user code is compiled, shared by pmu-user and the selftests. Needs ROOT.
 
-PORTABLE_SRCS := $(wildcard $(addprefix $(ROOT)/,kmod/lib/*.c kmod/lib/*/*.c arch/x86/lib/*/*.c))
-USER_LIB_SRCS := $(wildcard $(ROOT)/user/lib/*/*.c)
+# The folders of arch/ and user/arch/ for the machine that $(CC) compiles for.
+USER_ARCH := $(patsubst aarch64,arm64,$(patsubst x86_64,x86,$(firstword \
+	     $(subst -, ,$(shell $(CC) -dumpmachine)))))
+
+PORTABLE_SRCS := $(wildcard $(addprefix $(ROOT)/,kmod/lib/*.c kmod/lib/*/*.c arch/$(USER_ARCH)/lib/*/*.c))
+USER_LIB_SRCS := $(wildcard $(ROOT)/user/lib/*/*.c $(ROOT)/user/arch/$(USER_ARCH)/*.c)
 COMMAND_SRCS  := $(sort $(wildcard $(ROOT)/user/*.c))
 
 USER_CPPFLAGS := -I$(ROOT) -D_GNU_SOURCE

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The known loop is what it claims to be, and a sample that is off in any field is caught. */
+#include <asm/perf_regs.h>
+
 #include "user/lib/selfcheck/cases.h"
 #include "user/lib/selfcheck/match.h"
 

@@ -8,9 +8,9 @@
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
-#include <x86intrin.h>
 
 #include "uapi/pmu_ext_pt.h"
+#include "user/lib/arch.h"
 #include "user/lib/util/read_line.h"
 
 /* Unlike CLOCK_MONOTONIC it is never slewed, so it is a straight line in the TSC. */
@@ -173,8 +173,7 @@ static bool read_kernel_conversion(u64 *info)
 
 u64 pt_record_reference(void)
 {
-	_mm_lfence();
-	return __rdtsc();
+	return arch_trace_clock();
 }
 
 /* Of many readings, the one that two TSC values bracket most tightly. */

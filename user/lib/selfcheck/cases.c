@@ -14,7 +14,8 @@
 #define WHOLE_STATE	(REGS | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_CALLCHAIN)
 #define MEMORY		(PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC)
 #define PAGE_SIZES	(PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE)
-#define SOME_REGS	(BIT(PERF_REG_X86_CX) | BIT(PERF_REG_X86_SP) | BIT(PERF_REG_X86_R9))
+/* General registers on every machine, with gaps between them. */
+#define SOME_REGS	(BIT(2) | BIT(7) | BIT(17))
 
 static bool has_full_stack(const struct trial *trial, const struct perf_sample *sample)
 {
@@ -193,7 +194,7 @@ int trial_init(struct trial *trial, const struct known_case *spec, const struct 
 	       struct failure *why)
 {
 	struct perf_event_attr *attr = &trial->run.spec.attr;
-	u64 regs = spec->regs ?: X86_SAMPLE_REGS;
+	u64 regs = spec->regs ?: arch_machine.general_regs;
 
 	*trial = (struct trial){ .run = { .loop = loop, .observe = observe }, .spec = spec };
 	if (event_parse(spec->event, &trial->run.spec, why) ||

@@ -10,9 +10,7 @@
 #ifndef PMU_USER_SELFCHECK_LOOP_H
 #define PMU_USER_SELFCHECK_LOOP_H
 
-#include <asm/perf_regs.h>
-#include <sys/types.h>
-
+#include "user/lib/arch.h"
 #include "user/lib/isa/disasm.h"
 #include "user/lib/util/failure.h"
 
@@ -23,7 +21,7 @@
 
 /* The state before one instruction. */
 struct known_step {
-	u64 regs[PERF_REG_X86_64_MAX];
+	u64 regs[ARCH_MAX_REGS];
 	u64 callers[KNOWN_MAX_FRAMES];	/* by the frame pointer, innermost first */
 	unsigned int nr_callers;
 	u64 stack_top;

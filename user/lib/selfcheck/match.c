@@ -6,9 +6,6 @@
 #include "user/lib/selfcheck/match.h"
 #include "user/lib/util/must.h"
 
-/* CF, PF, ZF, SF, TF, IF, DF and OF. The loop leaves AF undefined. */
-#define KNOWN_FLAGS	0xfc5ULL
-
 struct match {
 	const struct known_loop *loop;
 	const struct perf_event_attr *attr;
@@ -19,7 +16,7 @@ struct match {
 
 static u64 ip_of(const struct known_step *step)
 {
-	return step->regs[PERF_REG_X86_IP];
+	return step->regs[arch_machine.ip];
 }
 
 static int match_register_set(struct match *match, const struct perf_regs *regs)
@@ -29,12 +26,13 @@ static int match_register_set(struct match *match, const struct perf_regs *regs)
 
 	if (regs->abi != PERF_SAMPLE_REGS_ABI_64)
 		return fail(&match->why, "the registers have ABI %llu", regs->abi);
-	for (unsigned int reg = 0; reg < PERF_REG_X86_64_MAX; reg++) {
-		u64 known = reg == PERF_REG_X86_FLAGS ? KNOWN_FLAGS : U64_MAX;
+	for (unsigned int reg = 0; reg < ARCH_MAX_REGS; reg++) {
+		u64 known = arch_loop_defined_bits(reg);
 
 		if (perf_regs_get(regs, reg, &value) && ((value ^ match->step->regs[reg]) & known))
 			return fail(&match->why, "%s is %#llx, not %#llx",
-				    regs_name("x86_64", reg, name), value, match->step->regs[reg]);
+				    regs_name(arch_machine.name, reg, name), value,
+				    match->step->regs[reg]);
 	}
 	return 0;
 }
