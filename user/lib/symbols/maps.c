@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "user/lib/perfdata/proc.h"
 #include "user/lib/symbols/maps.h"
 #include "user/lib/util/must.h"
 
@@ -193,40 +194,16 @@ void maps_apply(struct maps *maps, const struct perf_record *record)
 	}
 }
 
-/* "START-END rwxp OFFSET DEVICE INODE   NAME" */
-static void add_proc_line(struct maps *maps, u32 pid, char *line)
+static int add_listed(const struct perf_mmap *map, void *maps)
 {
-	struct mapping mapping = {};
-	int name = 0;
-	char prot[5];
-
-	line[strcspn(line, "\n")] = '\0';
-	/* NOLINTNEXTLINE(cert-err34-c): the kernel writes these numbers */
-	if (sscanf(line, "%llx-%llx %4c %llx %*s %*s %n", &mapping.start, &mapping.end, prot,
-		   &mapping.offset, &name) != 4 || !name)
-		return;
-	mapping.prot = (prot[0] == 'r' ? PROT_READ : 0) | (prot[1] == 'w' ? PROT_WRITE : 0) |
-		       (prot[2] == 'x' ? PROT_EXEC : 0);
-	mapping.image = image_get(maps->images, line[name] ? line + name : "//anon", NULL, 0);
-	maps_add(maps, pid, &mapping);
+	maps_add_mmap(maps, map);
+	return 0;
 }
 
 int maps_read_proc(struct maps *maps, u32 pid)
 {
-	char path[32], *line = NULL;
-	size_t size = 0;
-	FILE *file;
-
-	snprintf(path, sizeof(path), "/proc/%u/maps", pid);
-	file = fopen(path, "re");
-	if (!file)
-		return -errno;
 	replace_space(maps, pid, NULL);
-	while (getline(&line, &size, file) > 0)
-		add_proc_line(maps, pid, line);
-	free(line);
-	fclose(file);
-	return 0;
+	return proc_walk_maps((pid_t)pid, add_listed, maps) ? -errno : 0;
 }
 
 u64 maps_generation(const struct maps *maps)
