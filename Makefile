@@ -20,7 +20,8 @@ make clean
 These install the Debian packages that they need, and load the module in QEMU only:
 make demo              record a real program and check its branches
 make test              every selftest; TESTS=names for some, KERNEL=name for one kernel
-make test-debug        the same and the long stress tests, under KASAN and lockdep
+make test-all          also the long tests, and every kernel, perf and library version
+make test-debug        make test and the long stress tests, under KASAN and lockdep
 make test-install      install and remove the packages in a guest
 make lint              every linter; FILES=names for some files
 make bench             the benchmarks
@@ -73,6 +74,9 @@ demo:
 test: setup
 	@selftests/run $(KERNEL:%=--kernel %) $(TESTS)
 
+test-all: setup
+	@selftests/run --all $(KERNEL:%=--kernel %) $(TESTS)
+
 test-debug: setup
 	@$(SETUP) debug
 	@selftests/setup/kernel debug >/dev/null
@@ -94,9 +98,9 @@ bench: setup
 clean:
 	$(MAKE) -C user clean
 	$(MAKE) -C selftests clean
-	find kmod arch \( -name '*.o' -o -name '.*.cmd' -o -name '.*.d' \) -delete
+	find kmod arch \( -name '*.o' -o -name '.*.cmd' -o -name '.*.d' -o -name probed.h \) -delete
 	$(RM) -r pmu_ext.ko pmu_ext.o pmu_ext.mod* .*.cmd .module-common.o Module.symvers \
 		modules.order
 
-.PHONY: all help kernel-headers module user install uninstall deb setup demo test test-debug \
-	test-install lint bench clean
+.PHONY: all help kernel-headers module user install uninstall deb setup demo test test-all \
+	test-debug test-install lint bench clean

@@ -1,18 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Every difference between the supported kernels. */
+/* Every difference between the supported kernels, as compat/probes.c finds them. */
 #ifndef PMU_EXT_COMPAT_H
 #define PMU_EXT_COMPAT_H
-
-#include <linux/version.h>
-
-#define KERNEL_BEFORE(major, minor)	(KERNEL_VERSION(major, minor, 0) > LINUX_VERSION_CODE)
 
 #include <linux/hrtimer.h>
 #include <linux/irq_work.h>
 #include <linux/perf_event.h>
 #include <asm/msr.h>
 
-#if KERNEL_BEFORE(6, 13)
+#include "kmod/compat/probed.h"
+#include "kmod/lib/perf_abi.h"
+
+#ifndef IRQ_WORK_INIT_HARD
+#define IRQ_WORK_INIT_HARD(function) \
+	((struct irq_work) { .flags = ATOMIC_INIT(IRQ_WORK_HARD_IRQ), .func = (function) })
+#endif
+
+#if !COMPAT_HAS_HRTIMER_SETUP
 static inline void compat_hrtimer_setup(struct hrtimer *timer,
 					enum hrtimer_restart (*function)(struct hrtimer *),
 					clockid_t clock, enum hrtimer_mode mode)
@@ -28,16 +32,16 @@ static inline u64 compat_read_msr(u32 msr)
 {
 	u64 value;
 
-#if KERNEL_BEFORE(6, 16)
-	rdmsrl(msr, value);
-#else
+#ifdef rdmsrq
 	rdmsrq(msr, value);
+#else
+	rdmsrl(msr, value);
 #endif
 	return value;
 }
 
 /* The context in which a task's software events live, where it remembers a PMU. */
-#if KERNEL_BEFORE(6, 2)
+#if COMPAT_HAS_CONTEXT_PMU
 #define COMPAT_CONTEXT_KEEPS_PMU true
 static inline struct pmu *compat_context_pmu(struct task_struct *task)
 {
@@ -69,32 +73,52 @@ static inline struct pmu *compat_event_context_pmu(const struct perf_event *even
 }
 #endif
 
-/* What perf_event_disable_inatomic() does; it is not exported. */
-static inline void compat_disable_soon(struct perf_event *event)
+/* Has perf core wake the event's readers and signal its owner. */
+static inline void compat_wake_soon(struct perf_event *event)
 {
-	event->pending_disable = 1;
-#if KERNEL_BEFORE(6, 11)
+	event->pending_wakeup = 1;
+#if COMPAT_HAS_PENDING_IRQ
 	irq_work_queue(&event->pending_irq);
 #else
-	irq_work_queue(&event->pending_disable_irq);
+	irq_work_queue(&event->pending);
 #endif
 }
 
-/* Pausing and resuming another event's trace. Stable 6.12 has it too, so test the flag. */
+/*
+ * What perf_event_disable_inatomic() does; it is not exported. The field was the number
+ * of a CPU, or -1, before it became a flag. No probe sees a meaning, but the same change
+ * made it unsigned and brought pending_irq; a kernel with only one of these is not guessed at.
+ */
+static inline void compat_disable_soon(struct perf_event *event)
+{
+	BUILD_BUG_ON(__same_type(event->pending_disable, int) == COMPAT_HAS_PENDING_IRQ);
+	WRITE_ONCE(event->pending_disable, COMPAT_HAS_PENDING_IRQ ? 1 : smp_processor_id());
+#if COMPAT_HAS_PENDING_DISABLE_IRQ
+	irq_work_queue(&event->pending_disable_irq);
+#elif COMPAT_HAS_PENDING_IRQ
+	irq_work_queue(&event->pending_irq);
+#else
+	irq_work_queue(&event->pending);
+#endif
+}
+
+/* Pausing and resuming another event's trace. */
 static inline bool compat_has_aux_action(const struct perf_event_attr *attr)
 {
-#ifdef PERF_PMU_CAP_AUX_PAUSE
+#if COMPAT_HAS_AUX_ACTION
 	return attr->aux_action;
 #else
 	return false;
 #endif
 }
 
-/* From 6.3 on, whoever adds a field of variable size to a sample also adds up that size. */
+/* Marks fields as filled in. Whoever adds one of variable size also adds up that size. */
 static inline void compat_sample_add(struct perf_sample_data *data, u64 field, size_t size)
 {
+#if COMPAT_HAS_SAMPLE_FLAGS
 	data->sample_flags |= field;
-#if !KERNEL_BEFORE(6, 3)
+#endif
+#if COMPAT_HAS_DYN_SIZE
 	data->dyn_size += size;
 #endif
 }
@@ -106,13 +130,23 @@ static inline void compat_sample_callchain(struct perf_sample_data *data,
 	compat_sample_add(data, PERF_SAMPLE_CALLCHAIN, (1 + chain->nr) * sizeof(u64));
 }
 
+static inline void compat_sample_weight(struct perf_sample_data *data, u64 weight)
+{
+#if COMPAT_HAS_WEIGHT_UNION
+	data->weight.full = weight;
+#else
+	data->weight = weight;
+#endif
+	compat_sample_add(data, PERF_SAMPLE_WEIGHT_TYPE, 0);
+}
+
 static inline void compat_sample_branches(struct perf_sample_data *data, struct perf_event *event,
 					  struct perf_branch_stack *stack)
 {
-	size_t words = 1 + branch_sample_hw_index(event);
+	size_t words = event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX ? 2 : 1;
 
 	data->br_stack = stack;
-#if !KERNEL_BEFORE(6, 8)
+#if COMPAT_HAS_BRANCH_COUNTERS
 	data->br_stack_cntr = NULL;
 #endif
 	compat_sample_add(data, PERF_SAMPLE_BRANCH_STACK,

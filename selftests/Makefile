@@ -21,13 +21,13 @@ Q         := $(if $(V),,@)
 
 sources  = $(wildcard $(ROOT)/selftests/$(1))
 programs = $(patsubst $(ROOT)/selftests/%.c,$(BUILD)/%,$(call sources,$(1)))
-helpers  = $(filter-out %_test.c,$(call sources,$(1)/*.c))
+helpers  = $(filter-out %_test.c %_long.c,$(call sources,$(1)/*.c))
 # $(call objects,FLAVOUR,SOURCES), where the flavour is plain, asan or fuzz
 objects  = $(patsubst $(ROOT)/%.c,$(BUILD)/obj/$(1)/%.o,$(2))
 
 LIB_SRCS   := $(USER_LIB_SRCS) $(PORTABLE_SRCS)
-UNIT_TESTS := $(call programs,unit/*_test.c)
-ABI_TESTS  := $(call programs,abi/*_test.c)
+UNIT_TESTS := $(call programs,unit/*_test.c) $(call programs,unit/*_long.c)
+ABI_TESTS  := $(call programs,abi/*_test.c) $(call programs,abi/*_long.c)
 WORKLOADS  := $(call programs,workloads/*.c)
 TOOLS      := $(call programs,tools/*.c)
 BENCHES    := $(call programs,bench/*.c)
@@ -60,6 +60,7 @@ $(PMU_USER): FORCE
 
 # The harness's fixtures are global functions with no prototype.
 $(BUILD)/obj/%_test.o: USER_CFLAGS += -Wno-missing-prototypes
+$(BUILD)/obj/%_long.o: USER_CFLAGS += -Wno-missing-prototypes
 
 $(BUILD)/obj/plain/%.o: $(ROOT)/%.c | $(HARNESS)
 	$(call announce,CC)

@@ -14,7 +14,7 @@ pmu-user: $(OBJS)
 
 build/%.o: $(ROOT)/%.c
 	@mkdir -p $(@D)
-	$(CC) $(USER_CPPFLAGS) $(CPPFLAGS) $(USER_CFLAGS) -ffunction-sections $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(CC) $(USER_CPPFLAGS) $(CPPFLAGS) $(USER_CFLAGS) -ffunction-sections $(CFLAGS) -MMD -MP -MT $@ -c -o $@ $<
 
 BIN        := $(DESTDIR)$(PREFIX)/bin/pmu-user
 MAN        := $(DESTDIR)$(PREFIX)/share/man/man1/pmu-user.1

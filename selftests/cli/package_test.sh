@@ -31,7 +31,6 @@ unsupported()
 }
 
 unsupported CONFIG_X86_64= 'runs on x86-64 only'
-unsupported PATCHLEVEL=0 'needs Linux 6.1 or later, and this is 6.0'
 unsupported CONFIG_PERF_EVENTS= 'needs a kernel with CONFIG_PERF_EVENTS'
 unsupported CONFIG_PREEMPT_RT=y 'does not run on PREEMPT_RT'
 

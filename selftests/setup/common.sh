@@ -72,7 +72,7 @@ use_archive()
 		{
 			echo "$main $suite"
 			echo "$security $suite-security"
-			[[ $suite == bookworm ]] || echo "$main $suite-backports"
+			[[ $suite != trixie ]] || echo "$main $suite-backports"
 		} | sed "s|.*|deb [signed-by=$keyring] & main|" >"$state/sources.list"
 		cat >"$APT_CONFIG" <<-END
 			Dir::State "$state";

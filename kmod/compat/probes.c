@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Questions to the kernel's headers, which probe.sh asks and kmod/compat.h acts on.
+ * This file is not linked into the module.
+ *
+ * PROBE(NAME, EXPRESSION), on one line, defines COMPAT_HAS_NAME as 1 if the expression
+ * compiles and as 0 if not. The comments give the release that made the change in
+ * mainline; a distribution's kernel may have it under any number.
+ */
+#include <linux/hrtimer.h>
+#include <linux/mm.h>
+#include <linux/perf_event.h>
+
+extern struct perf_event *event;
+extern struct perf_sample_data *data;
+
+#define PROBE(name, ...)	__PASTE(PROBE_, __is_defined(LACKS_##name))(name, __VA_ARGS__)
+#define PROBE_0(name, ...)	static inline void probe_##name(void) { (void)(__VA_ARGS__); }
+#define PROBE_1(name, ...)
+
+/* A compiler that takes nothing, or everything, must not decide what is built. */
+PROBE(TRUTH, event->attr.sample_type)
+PROBE(NONSENSE, event->no_such_field)
+
+/* No kernel without this is supported. */
+PROBE(FAST_ONLY_GUP, get_user_pages_fast_only(0, 1, 0, NULL))
+
+PROBE(WEIGHT_UNION, data->weight.full)				/* 5.12 */
+PROBE(CALLCHAIN_EARLY, __PERF_SAMPLE_CALLCHAIN_EARLY)		/* gone in 6.1 */
+PROBE(SAMPLE_FLAGS, data->sample_flags)				/* 6.1 */
+PROBE(PENDING_IRQ, &event->pending_irq)				/* 6.1 */
+PROBE(CONTEXT_PMU, event->ctx->pmu)				/* gone in 6.2 */
+PROBE(DYN_SIZE, data->dyn_size)					/* 6.3 */
+PROBE(BRANCH_COUNTERS, data->br_stack_cntr)			/* 6.8 */
+PROBE(PENDING_DISABLE_IRQ, &event->pending_disable_irq)		/* 6.11 */
+PROBE(AUX_ACTION, event->attr.aux_action)			/* 6.13 */
+PROBE(HRTIMER_SETUP, hrtimer_setup(NULL, NULL, 0, 0))		/* 6.13 */
