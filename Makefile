@@ -15,10 +15,12 @@ define HELP
 make [KDIR=headers]    pmu_ext.ko and user/pmu-user
 make install           both, under DESTDIR and PREFIX; also uninstall
 make deb               pmu-ext-dkms and pmu-user packages, in user/build/deb
+make compile_commands.json
 make clean
 
 These install the Debian packages that they need, and load the module in QEMU only:
 make demo              record a real program and check its branches
+make check             the quick native tests; TESTS=names for some
 make test              every selftest; TESTS=names for some, KERNEL=name for one kernel
 make test-all          also the long tests, and every kernel, perf and library version
 make test-debug        make test and the long stress tests, under KASAN and lockdep
@@ -71,6 +73,10 @@ demo:
 	@$(SETUP) build guest
 	@selftests/demo
 
+check:
+	@$(SETUP) build test
+	@selftests/run --quick $(TESTS)
+
 test: setup
 	@selftests/run $(KERNEL:%=--kernel %) $(TESTS)
 
@@ -94,13 +100,16 @@ bench: setup
 	@$(SETUP) bench
 	@selftests/bench/run
 
+compile_commands.json:
+	@$(MAKE) -C selftests $(realpath .)/$@
+
 # Not kbuild's own clean, which needs the headers.
 clean:
 	$(MAKE) -C user clean
 	$(MAKE) -C selftests clean
 	find kmod arch \( -name '*.o' -o -name '.*.cmd' -o -name '.*.d' -o -name probed.h \) -delete
 	$(RM) -r pmu_ext.ko pmu_ext.o pmu_ext.mod* .*.cmd .module-common.o Module.symvers \
-		modules.order
+		modules.order compile_commands.json
 
 .PHONY: all help kernel-headers module user install uninstall deb setup demo test test-all \
-	test-debug test-install lint bench clean
+	test-debug test-install check lint bench compile_commands.json clean

@@ -2,7 +2,7 @@
 # Builds the test programs into build/; ./run builds and runs tests.
 #
 #   make                  everything
-#   make unit/NAME_test   one program; also abi/, workloads/, tools/, bench/ and fuzz/
+#   make FOLDER/NAME      the program of FOLDER/NAME.c, as in unit/engine/decode_test
 #
 # A folder's own rules go in FOLDER/NAME.mk. These may add to PROGRAMS, which script
 # tests rely on, and set CFLAGS or LDLIBS for one target.
@@ -21,13 +21,15 @@ Q         := $(if $(V),,@)
 
 sources  = $(wildcard $(ROOT)/selftests/$(1))
 programs = $(patsubst $(ROOT)/selftests/%.c,$(BUILD)/%,$(call sources,$(1)))
-helpers  = $(filter-out %_test.c %_long.c,$(call sources,$(1)/*.c))
+nested   = $(call sources,$(1)/$(2)) $(call sources,$(1)/*/$(2))
+tests    = $(filter %_test %_long,$(call programs,$(1)/*.c) $(call programs,$(1)/*/*.c))
+helpers  = $(filter-out %_test.c %_long.c,$(call nested,$(1),*.c))
 # $(call objects,FLAVOUR,SOURCES), where the flavour is plain, asan or fuzz
 objects  = $(patsubst $(ROOT)/%.c,$(BUILD)/obj/$(1)/%.o,$(2))
 
 LIB_SRCS   := $(USER_LIB_SRCS) $(PORTABLE_SRCS)
-UNIT_TESTS := $(call programs,unit/*_test.c) $(call programs,unit/*_long.c)
-ABI_TESTS  := $(call programs,abi/*_test.c) $(call programs,abi/*_long.c)
+UNIT_TESTS := $(call tests,unit)
+ABI_TESTS  := $(call tests,abi)
 WORKLOADS  := $(call programs,workloads/*.c)
 TOOLS      := $(call programs,tools/*.c)
 BENCHES    := $(call programs,bench/*.c)
@@ -41,7 +43,7 @@ announce = @mkdir -p $(@D); printf '  %-7s %s\n' $(1) $(@:$(BUILD)/%=%)
 
 all:
 
--include $(call sources,*/*.mk)
+-include $(call nested,*,*.mk)
 
 all: programs $(UNIT_TESTS) $(ABI_TESTS) $(BENCHES) $(FUZZERS)
 programs: $(PROGRAMS)
@@ -55,8 +57,7 @@ $(BUILD)/harness/kselftest_harness.h:
 HARNESS := $(BUILD)/harness/kselftest_harness.h
 
 $(PMU_USER): FORCE
-	$(Q)$(MAKE) $(if $(V),,-s) -C $(ROOT)/user CFLAGS='-O2 -g $(WERROR)' \
-		$(if $(word 2,$(COMMAND_SRCS)),,LDFLAGS='-no-pie -Wl,--unresolved-symbols=ignore-all')
+	$(Q)$(MAKE) $(if $(V),,-s) -C $(ROOT)/user CFLAGS='-O2 -g $(WERROR)'
 
 # The harness's fixtures are global functions with no prototype.
 $(BUILD)/obj/%_test.o: USER_CFLAGS += -Wno-missing-prototypes
@@ -104,6 +105,13 @@ $(FUZZERS): $(BUILD)/%: $(BUILD)/obj/fuzz/selftests/%.o $(BUILD)/libfuzz.a
 $(BUILD)/workloads/%: $(ROOT)/selftests/workloads/%.c
 	$(call announce,CC)
 	$(Q)$(CC) $(COMPILE) $(LDFLAGS) -o $@ $< -Wl,--as-needed -lm $(LDLIBS)
+
+# For editors. The module's own files are left out: they need a kernel's flags.
+NATIVE_SRCS = $(COMMAND_SRCS) $(LIB_SRCS) $(filter-out $(ROOT)/selftests/kmod/%,$(call nested,*,*.c))
+$(ROOT)/compile_commands.json: FORCE | $(HARNESS)
+	$(Q)jq -n --arg root '$(ROOT)' --arg command '$(CC) $(filter-out -M% $@,$(COMPILE)) -c' \
+		'$$ARGS.positional | map({directory: $$root, file: ., command: "\($$command) \(.)"})' \
+		--args $(NATIVE_SRCS) >$@
 
 clean:
 	$(RM) -r $(BUILD)
