@@ -10,7 +10,7 @@
 #include <time.h>
 
 #include "arch/x86/lib/core/machine.h"
-#include "selftests/unit/sandbox.h"
+#include "selftests/unit/engine/sandbox.h"
 
 #define BUDGET		16384
 #define SEARCH_BUDGET	512

@@ -3,7 +3,7 @@
 #ifndef SELFTESTS_ABI_IBS_COMMON_H
 #define SELFTESTS_ABI_IBS_COMMON_H
 
-#include "events.h"
+#include "selftests/abi/events.h"
 #include "uapi/pmu_ext.h"
 #include "uapi/pmu_ext_ibs.h"
 

@@ -4,7 +4,7 @@
 
 #include <kselftest_harness.h>
 
-#include "events.h"
+#include "selftests/abi/events.h"
 #include "uapi/pmu_ext.h"
 
 #define MAX_BUDGET	"/sys/module/pmu_ext/parameters/max_budget"

@@ -7,8 +7,8 @@
 
 #include <kselftest_harness.h>
 
-#include "circuit.h"
-#include "events.h"
+#include "selftests/abi/circuit.h"
+#include "selftests/abi/events.h"
 #include "uapi/pmu_ext.h"
 
 #define PERIOD		NS_PER_MS

@@ -4,8 +4,8 @@
 # guest: --vendor intel --append tsc=unstable
 # shellcheck source=selftests/lib/tap.sh
 . "$ROOT/selftests/lib/tap.sh"
-# shellcheck source=selftests/abi/pt_helpers.sh
-. "$ROOT/selftests/abi/pt_helpers.sh"
+# shellcheck source=selftests/abi/pt/pt_helpers.sh
+. "$ROOT/selftests/abi/pt/pt_helpers.sh"
 
 record=(perf record -N -B --no-bpf-event)
 

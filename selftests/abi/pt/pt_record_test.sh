@@ -3,8 +3,8 @@
 # pmu-user record with ext_pt, on an AMD CPU whose TSC the kernel trusts.
 # shellcheck source=selftests/lib/tap.sh
 . "$ROOT/selftests/lib/tap.sh"
-# shellcheck source=selftests/abi/pt_helpers.sh
-. "$ROOT/selftests/abi/pt_helpers.sh"
+# shellcheck source=selftests/abi/pt/pt_helpers.sh
+. "$ROOT/selftests/abi/pt/pt_helpers.sh"
 
 check_status "cyc_thresh=15 is refused" 2 pmu-user record -e ext_pt/cyc,cyc_thresh=15/u -- true
 check_equal "in perf's words" "Invalid cyc_thresh for ext_pt. Valid values are: 0-12" "$output"

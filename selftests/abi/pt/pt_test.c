@@ -8,8 +8,8 @@
 
 #include <kselftest_harness.h>
 
-#include "circuit.h"
-#include "events.h"
+#include "selftests/abi/circuit.h"
+#include "selftests/abi/events.h"
 #include "uapi/pmu_ext_pt.h"
 
 #define TERM(name)	PMU_EXT_TERM_MASK(PMU_EXT_PT_##name)

@@ -14,7 +14,7 @@
 
 #include <kselftest_harness.h>
 
-#include "stress.h"
+#include "selftests/abi/stress.h"
 #include "uapi/pmu_ext_ibs.h"
 #include "uapi/pmu_ext_pt.h"
 

@@ -6,7 +6,7 @@
 
 #include <kselftest_harness.h>
 
-#include "stress.h"
+#include "selftests/abi/stress.h"
 #include "uapi/pmu_ext_netlink.h"
 
 #define OPENS		stress_amount(600, 50000)

@@ -22,7 +22,7 @@
 
 #include <kselftest_harness.h>
 
-#include "stress.h"
+#include "selftests/abi/stress.h"
 #include "uapi/pmu_ext_ibs.h"
 
 /* The long forms add up to more than a million. */

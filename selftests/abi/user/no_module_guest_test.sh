@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# record --no-module as an ordinary user on the guest kernels; cli/no_module_test.sh has the
+# record --no-module as an ordinary user on the guest kernels; no_module_test.sh has the
 # rest. Before 6.11 a tracer learns of mappings in another way, which only this test reaches.
 # shellcheck source=selftests/lib/tap.sh
 . "$ROOT/selftests/lib/tap.sh"

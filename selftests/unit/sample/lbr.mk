@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-$(BUILD)/unit/lbr_capture_test: $(BUILD)/obj/asan/selftests/abi/circuit.o
+$(BUILD)/unit/sample/lbr_capture_test: $(BUILD)/obj/asan/selftests/abi/circuit.o
