@@ -9,8 +9,6 @@
 
 extern unsigned int ext_dropin;
 extern unsigned int ext_max_budget;
-/* Ends with NULL. */
-extern struct ext_driver *const ext_drivers[];
 
 /* registry.c */
 
@@ -123,12 +121,7 @@ void ext_tick_run(struct ext_event *ext, struct pt_regs *regs, u64 period, bool 
 
 /* workspace.c */
 
-struct ext_workspace {
-	struct ext_tick tick;
-	struct x86_window window;	/* last: its engine follows it */
-};
-
-DECLARE_PER_CPU(struct ext_workspace *, ext_workspace);
+DECLARE_PER_CPU(struct ext_tick *, ext_workspace);
 
 /**
  * ext_workspace_get() - Make sure that every online CPU has a workspace.

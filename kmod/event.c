@@ -19,7 +19,7 @@ static bool claims_cycles(const struct ext_pmu *pmu, struct perf_event *event)
 	const struct ext_driver *driver = pmu->driver;
 	const struct perf_event_attr *attr = &event->attr;
 
-	return ext_dropin && tsc_khz && pmu == driver->pmus && driver->claims_cycles &&
+	return ext_dropin && arch_cycles_khz() && pmu == driver->pmus && driver->claims_cycles &&
 	       attr->type == PERF_TYPE_HARDWARE && attr->config == PERF_COUNT_HW_CPU_CYCLES &&
 	       is_sampling_event(event) && driver->claims_cycles(attr) &&
 	       !ext_core_pmu_exists(pmu);
@@ -88,7 +88,7 @@ static void pin_module_if_context_is_ours(const struct perf_event *event)
 static void fix_period(struct ext_event *ext)
 {
 	struct perf_event *event = ext->event;
-	u64 per_second = ext->counts_cycles ? tsc_khz * 1000ULL : NSEC_PER_SEC;
+	u64 per_second = ext->counts_cycles ? arch_cycles_khz() * 1000ULL : NSEC_PER_SEC;
 	u64 period;
 
 	if (!event->attr.freq || !is_sampling_event(event))

@@ -12,8 +12,6 @@
 unsigned int ext_dropin = 1;
 unsigned int ext_max_budget = 16384;
 
-struct ext_driver *const ext_drivers[] = { &ext_lbr_driver, &ext_ibs_driver, &ext_pt_driver, NULL };
-
 static int set_dropin(const char *text, const struct kernel_param *param)
 {
 	return param_set_uint_minmax(text, param, 0, MAX_DROPIN);
@@ -50,7 +48,9 @@ int ext_budget(u64 term, u32 fallback)
 	return term ?: min(fallback, ceiling);
 }
 
-static void stop_parts(unsigned int nr_drivers)
+static unsigned int nr_drivers;	/* that are registered */
+
+static void stop_parts(void)
 {
 	while (nr_drivers)
 		ext_driver_unregister(ext_drivers[--nr_drivers]);
@@ -61,10 +61,9 @@ static void stop_parts(unsigned int nr_drivers)
 
 static int __init ext_init(void)
 {
-	unsigned int nr_drivers;
 	int err;
 
-	x86_window_probe();
+	arch_probe();
 	ext_pace_init();
 	err = ext_trigger_init();
 	if (err)
@@ -83,14 +82,14 @@ static int __init ext_init(void)
 	return 0;
 
 unwind:
-	stop_parts(nr_drivers);
+	stop_parts();
 	return err;
 }
 
 static void __exit ext_exit(void)
 {
 	ext_netlink_exit();
-	stop_parts(ARRAY_SIZE(ext_drivers) - 1);
+	stop_parts();
 	/* The task that freed the last AUX ring may have been preempted on its way out. */
 	synchronize_rcu_tasks();
 }

@@ -78,7 +78,7 @@ void ext_pace_update(struct ext_event *ext)
 
 	passed = now - before;
 	if (ext->counts_cycles && !ext->trigger)
-		passed = mul_u64_u32_div(passed, tsc_khz, USEC_PER_SEC);
+		passed = mul_u64_u32_div(passed, arch_cycles_khz(), USEC_PER_SEC);
 	local64_add(passed, &event->count);
 	local64_add(passed, &ext->elapsed);
 }
@@ -96,7 +96,7 @@ static void set_due(struct ext_event *ext, u64 now)
 	} else {
 		wait = min_t(u64, ext->period - elapsed, MAX_WAIT);
 		if (ext->counts_cycles)
-			wait = mul_u64_u32_div(wait, USEC_PER_SEC, tsc_khz) + 1;
+			wait = mul_u64_u32_div(wait, USEC_PER_SEC, arch_cycles_khz()) + 1;
 		ext->due = now + wait;
 	}
 }

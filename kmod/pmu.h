@@ -11,16 +11,13 @@
 #include "kmod/compat.h"
 
 #include <linux/capability.h>
-#include <linux/device.h>
 #include <linux/perf_event.h>
-#include <linux/stringify.h>
 
-#include "arch/x86/window.h"
-#include "kmod/lib/access/latency.h"
-#include "uapi/pmu_ext.h"
+#include "kmod/arch.h"
+#include "kmod/lib/sample.h"
+#include "kmod/sysfs.h"
 
 #define EXT_SCRATCH_SIZE	(32 * 1024)
-#define EXT_MAX_FRAMES		512
 
 struct ext_event;
 struct ext_tick;
@@ -58,6 +55,7 @@ struct ext_driver {
 	/* The driver's own name comes first, then its drop-in names. */
 	struct ext_pmu *pmus;
 	unsigned int nr_pmus;
+	const struct term *terms;
 	/* Of the driver's event structure, which begins with a struct ext_event. */
 	size_t event_size;
 	/* Optional: what load() calibrated, for pmu-user status. */
@@ -84,6 +82,7 @@ struct ext_driver {
 
 	/* The core's. */
 	struct ext_counters __percpu *counters;
+	struct ext_term_folder format, events;	/* for the names' attr_groups */
 };
 
 struct ext_event {
@@ -110,20 +109,21 @@ struct ext_tick {
 	struct perf_sample_data data;
 	/* What the sample reports: the interrupted registers, until they are moved. */
 	struct pt_regs regs;
-	/* NULL unless the tick interrupted 64-bit user code. */
-	struct x86_window *window;
+	/* The tick interrupted user code that the engine can run. */
+	bool has_window;
+	struct sample sample;		/* from ext_sample_take() */
 
 	/* The core's. */
 	struct ext_event *ext;
+	struct sampler *sampler;
+	struct arch_window *window;
 	u64 window_start;
-	bool has_callchain;
-	u64 callchain[2 + EXT_MAX_FRAMES];	/* a struct perf_callchain_entry */
 
 	/* For the driver; it holds whatever the last tick of any driver left. */
 	u8 scratch[EXT_SCRATCH_SIZE] __aligned(64);
 };
 
-extern struct ext_driver ext_lbr_driver, ext_ibs_driver, ext_pt_driver;
+extern struct ext_driver ext_lbr_driver, ext_ibs_driver;
 
 /**
  * ext_budget() - Check an event's instruction budget against the max_budget parameter.
@@ -160,33 +160,13 @@ static inline bool ext_may_see_physical(const struct perf_event_attr *attr)
 bool ext_other_tracer_exists(const struct ext_pmu *known);
 
 /**
- * ext_window_begin() - Prepare to run the interrupted thread ahead, once in a tick.
- * @tick: A tick that has a window.
+ * ext_sample_take() - Run the tick's window, if it has one, and fill in the sample.
+ * @tick: Its @sample is set, and from that its @regs and all of @data but the branches.
+ * @request: The event's.
  *
- * Context: The driver's tick().
- * Return: The window, with its host and registers ready for engine_start().
+ * Context: The driver's tick(), at most once.
  */
-struct x86_window *ext_window_begin(struct ext_tick *tick);
-
-/**
- * ext_window_end() - Let go of the thread's memory, and count the window.
- * @tick: The tick. Its engine must not read memory after this.
- * @stop: Why the window ended.
- * @entries: How many branches or operations it gave.
- *
- * Context: The driver's tick(), after every ext_window_begin().
- */
-void ext_window_end(struct ext_tick *tick, enum pmu_ext_stop stop, unsigned int entries);
-
-/**
- * ext_sample_move() - Make the sample describe a point inside the window.
- * @tick: The tick.
- * @regs: The registers there. If the event wants a call chain, it is read from
- *	memory as the engine sees it now. The last call counts.
- *
- * Context: Between ext_window_begin() and ext_window_end().
- */
-void ext_sample_move(struct ext_tick *tick, const struct engine_regs *regs);
+void ext_sample_take(struct ext_tick *tick, const struct sample_request *request);
 
 /**
  * ext_sample_emit() - Hand the sample to perf, with SIGIO and the refresh limit.
@@ -196,42 +176,23 @@ void ext_sample_move(struct ext_tick *tick, const struct engine_regs *regs);
  */
 void ext_sample_emit(struct ext_tick *tick);
 
-struct ext_format_attr {
-	struct device_attribute attr;
-	const char *word;
-	u8 low, high;
-};
+/**
+ * ext_window_begin() - Prepare to run the thread ahead, for a record that is no sample.
+ * @tick: A tick that has a window. Use the engine of its sampler.
+ * @start: Receives the registers for engine_start().
+ *
+ * Context: The driver's tick(), in place of ext_sample_take().
+ * Return: The host for engine_start().
+ */
+struct engine_host *ext_window_begin(struct ext_tick *tick, struct engine_regs *start);
 
 /**
- * ext_format_show() - The show() method behind EXT_FORMAT().
- * @dev: The PMU's device.
- * @attr: Part of a struct ext_format_attr.
- * @page: Receives the text.
- *
- * Return: Its length.
+ * ext_window_end() - Let go of the thread's memory, and count the window.
+ * @tick: The tick. Its engine must not read memory after this.
+ * @stop: Why the window ended.
+ * @insns: How many instructions it ran.
+ * @entries: How many branches or operations it gave.
  */
-ssize_t ext_format_show(struct device *dev, struct device_attribute *attr, char *page);
-
-/* An element of an attribute array: the format/ file of a term from uapi/. */
-#define EXT_FORMAT(name, term)							\
-	(&((struct ext_format_attr[]) {{					\
-		.attr = __ATTR(name, 0444, ext_format_show, NULL),		\
-		.word = __stringify(term##_WORD),				\
-		.low = term##_LOW,						\
-		.high = term##_HIGH,						\
-	}})[0].attr.attr)
-
-/* An element of an attribute array: a file, in events/ or caps/, of constant text. */
-#define EXT_TEXT(file, text)							\
-	(&((struct perf_pmu_events_attr[]) {{					\
-		.attr = { .attr = { .name = (file), .mode = 0444 },		\
-			  .show = perf_event_sysfs_show },			\
-		.event_str = (text),						\
-	}})[0].attr.attr)
-
-/* Elements of an attribute array: the named events for the values of the trigger term. */
-#define EXT_ON_CYCLES		EXT_TEXT("on_cycles", "trigger=1")
-#define EXT_ON_INSTRUCTIONS	EXT_TEXT("on_instructions", "trigger=2")
-#define EXT_ON_BRANCHES		EXT_TEXT("on_branches", "trigger=3")
+void ext_window_end(struct ext_tick *tick, enum pmu_ext_stop stop, u32 insns, unsigned int entries);
 
 #endif /* PMU_EXT_PMU_H */

@@ -1,19 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Which names the drivers get, and how they appear in sysfs. */
+/* Which names the drivers get. */
 #include <linux/module.h>
 #include <linux/percpu.h>
-#include <linux/sysfs.h>
 
 #include "kmod/core.h"
-
-ssize_t ext_format_show(struct device *dev, struct device_attribute *attr, char *page)
-{
-	const struct ext_format_attr *format = container_of(attr, struct ext_format_attr, attr);
-
-	if (format->low == format->high)
-		return sysfs_emit(page, "%s:%u\n", format->word, format->low);
-	return sysfs_emit(page, "%s:%u-%u\n", format->word, format->low, format->high);
-}
 
 struct pmu_search {
 	bool (*matches)(const struct pmu *pmu);
@@ -64,7 +54,8 @@ static bool alias_wanted(const struct ext_pmu *alias, const struct ext_pmu *own)
 {
 	struct device *holder;
 
-	if (ext_dropin < max(alias->min_dropin, 1U) || (alias->counts_cycles && !tsc_khz))
+	if (ext_dropin < max(alias->min_dropin, 1U) ||
+	    (alias->counts_cycles && !arch_cycles_khz()))
 		return false;
 	if (alias->needs_no_core_pmu && ext_core_pmu_exists(own))
 		return false;
@@ -92,8 +83,10 @@ static int register_name(struct ext_driver *driver, struct ext_pmu *pmu)
 
 int ext_driver_register(struct ext_driver *driver)
 {
-	int err = driver->load ? driver->load() : 0;
+	int err = ext_sysfs_describe(driver->terms, &driver->format, &driver->events);
 
+	if (!err && driver->load)
+		err = driver->load();
 	if (err)
 		return err;
 

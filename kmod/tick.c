@@ -3,7 +3,6 @@
 #include <linux/sched.h>
 #include <linux/sched/clock.h>
 
-#include "kmod/lib/engine.h"
 #include "kmod/core.h"
 
 static bool is_excluded(const struct perf_event_attr *attr, struct pt_regs *regs)
@@ -15,18 +14,16 @@ static bool is_excluded(const struct perf_event_attr *attr, struct pt_regs *regs
 
 void ext_tick_run(struct ext_event *ext, struct pt_regs *regs, u64 period, bool throttled)
 {
-	struct ext_workspace *workspace = this_cpu_read(ext_workspace);
+	struct ext_tick *tick = this_cpu_read(ext_workspace);
 	struct ext_driver *driver = ext->pmu->driver;
-	struct ext_tick *tick = &workspace->tick;
 
 	if (is_excluded(&ext->event->attr, regs))
 		return;
 
 	perf_sample_data_init(&tick->data, 0, period);
 	tick->regs = *regs;
-	tick->window = x86_window_possible(regs) ? &workspace->window : NULL;
+	tick->has_window = arch_window_possible(regs);
 	tick->ext = ext;
-	tick->has_callchain = false;
 
 	this_cpu_inc(driver->counters->ticks);
 	if (throttled)
@@ -34,47 +31,59 @@ void ext_tick_run(struct ext_event *ext, struct pt_regs *regs, u64 period, bool 
 	driver->tick(ext, tick);
 }
 
-struct x86_window *ext_window_begin(struct ext_tick *tick)
+struct engine_host *ext_window_begin(struct ext_tick *tick, struct engine_regs *start)
 {
 	tick->window_start = local_clock();
-	x86_window_open(tick->window, &tick->regs);
-	return tick->window;
+	return arch_window_open(tick->window, &tick->regs, start);
 }
 
-void ext_window_end(struct ext_tick *tick, enum pmu_ext_stop stop, unsigned int entries)
+void ext_window_end(struct ext_tick *tick, enum pmu_ext_stop stop, u32 insns, unsigned int entries)
 {
 	struct ext_counters *counters = this_cpu_ptr(tick->ext->pmu->driver->counters);
 
-	x86_window_close(tick->window);
+	arch_window_close(tick->window);
 
 	counters->windows++;
-	counters->insns += engine_insns(tick->window->engine);
+	counters->insns += insns;
 	counters->entries += entries;
 	counters->stops[stop]++;
 	counters->engine_ns += local_clock() - tick->window_start;
 }
 
-/* perf's own walk would miss the frames that exist only in the window's buffered stores. */
-static void walk_frames(struct ext_tick *tick, const struct engine_regs *regs)
+/* Every field is set, asked for or not: perf core derives some from others. */
+static void report_access(struct perf_sample_data *data, const struct data_access *access)
 {
-	const struct perf_event_attr *attr = &tick->ext->event->attr;
-	struct perf_callchain_entry *chain = (void *)tick->callchain;
-
-	tick->has_callchain = true;
-	chain->nr = 0;
-	if (attr->exclude_callchain_user)
-		return;
-
-	chain->ip[0] = PERF_CONTEXT_USER;
-	chain->nr = 1 + engine_unwind(tick->window->engine, regs, &chain->ip[1],
-				      min_t(u32, attr->sample_max_stack, EXT_MAX_FRAMES));
+	data->addr = access->addr;
+	data->data_src.val = access->data_src;
+	compat_sample_weight(data, access->weight);
+	compat_sample_add(data, PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC, 0);
 }
 
-void ext_sample_move(struct ext_tick *tick, const struct engine_regs *regs)
+void ext_sample_take(struct ext_tick *tick, const struct sample_request *request)
 {
-	x86_regs_export(&tick->regs, regs);
+	struct sample *sample = &tick->sample;
+	struct engine_regs start = {};
+	struct engine_host *host;
+
+	BUILD_BUG_ON(offsetof(struct sample_chain, ip) != sizeof(struct perf_callchain_entry));
+
+	if (!tick->has_window) {
+		sample_clear(sample);
+		report_access(&tick->data, &sample->data);
+		return;
+	}
+
+	host = ext_window_begin(tick, &start);
+	sample_take(tick->sampler, host, &start, request, sample);
+	ext_window_end(tick, sample->stop, sample->insns,
+		       request->subject == SAMPLE_OF_OP ? !!sample->op.selected :
+							  sample->branches.nr);
+
+	arch_regs_export(&tick->regs, &sample->regs);
+	report_access(&tick->data, &sample->data);
+	/* perf's own walk would miss the frames that exist only in the window's stores. */
 	if (tick->ext->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
-		walk_frames(tick, regs);
+		compat_sample_callchain(&tick->data, (void *)&sample->chain);
 }
 
 /* The part of perf_event_overflow(), which is not exported, that programs rely on. */
@@ -83,9 +92,6 @@ void ext_sample_emit(struct ext_tick *tick)
 	struct perf_event *event = tick->ext->event;
 	perf_overflow_handler_t write_sample = READ_ONCE(event->overflow_handler);
 	struct perf_event *original = event->parent ?: event;
-
-	if (tick->has_callchain)
-		compat_sample_callchain(&tick->data, (void *)tick->callchain);
 
 	event->pending_kill = POLL_IN;
 	if (atomic_read(&event->event_limit) && atomic_dec_and_test(&event->event_limit)) {

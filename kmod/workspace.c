@@ -3,13 +3,14 @@
 #include <linux/cpuhotplug.h>
 #include <linux/mm.h>
 #include <linux/mutex.h>
+#include <linux/random.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 #include <linux/workqueue.h>
 
 #include "kmod/core.h"
 
-DEFINE_PER_CPU(struct ext_workspace *, ext_workspace);
+DEFINE_PER_CPU(struct ext_tick *, ext_workspace);
 
 /* Guards hotplug_state, and any rise of users. */
 static DEFINE_MUTEX(workspace_lock);
@@ -17,21 +18,28 @@ static atomic_t users;
 /* 0 while no memory is held. */
 static int hotplug_state;
 
+/* A workspace is a tick, then its window, then its sampler. */
+static size_t sampler_offset(void)
+{
+	return sizeof(struct ext_tick) + ALIGN(arch_window_size(), 64);
+}
+
 static size_t workspace_size(void)
 {
-	return offsetof(struct ext_workspace, window) + x86_window_size();
+	return sampler_offset() + sampler_size();
 }
 
 static int allocate_on(unsigned int cpu)
 {
-	struct ext_workspace *workspace;
+	struct ext_tick *tick = vzalloc_node(workspace_size(), cpu_to_node(cpu));
 
-	workspace = vzalloc_node(workspace_size(), cpu_to_node(cpu));
-	if (!workspace)
+	if (!tick)
 		return -ENOMEM;
 
-	x86_window_init(&workspace->window);
-	per_cpu(ext_workspace, cpu) = workspace;
+	tick->window = (void *)(tick + 1);
+	tick->sampler = (void *)tick + sampler_offset();
+	sampler_init(tick->sampler, get_random_u64());
+	per_cpu(ext_workspace, cpu) = tick;
 	return 0;
 }
 

@@ -68,12 +68,17 @@ static const struct argp_option options[] = {
 	{}
 };
 
+static const char *model_name(unsigned int model)
+{
+	return event_term_value_name("model", model);
+}
+
 static unsigned int model_named(const char *name, struct argp_state *state)
 {
 	struct failure why;
 
 	for (unsigned int model = 0; model < PMU_EXT_LBR_NR_MODELS; model++) {
-		if (!strcasecmp(name, lbr_models[model].name))
+		if (!strcasecmp(name, model_name(model)))
 			return model;
 	}
 	failure_set(&why, "no model is called '%s'; there are %s", name, options[0].doc);
@@ -197,7 +202,7 @@ static json_object *explain(const struct question *question, const struct lbr_fi
 {
 	json_object *answer = json_object_new_object();
 
-	field_text(answer, "model", filter->model->name);
+	field_text(answer, "model", model_name(question->model));
 	field_number(answer, "depth", filter->model->depth);
 	field_text(answer, "format", format_names[filter->model->format]);
 	add_request(answer, question->request);
@@ -256,8 +261,8 @@ static void report_refusal(const struct question *question, int err)
 	u64 refused = question->request & (model->refused | (~0ULL << LBR_NR_REQUEST_BITS));
 
 	if (err == -EOPNOTSUPP)
-		error(0, 0, "the %s model cannot serve '%s' (EOPNOTSUPP)", model->name,
-		      branch_filter_name(__builtin_ctzll(refused)));
+		error(0, 0, "the %s model cannot serve '%s' (EOPNOTSUPP)",
+		      model_name(question->model), branch_filter_name(__builtin_ctzll(refused)));
 	else
 		error(0, 0, "'stack' goes with no other kind of branch (EINVAL)");
 }

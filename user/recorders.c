@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "uapi/pmu_ext.h"
 #include "user/lib/ptrace/record.h"
 #include "user/recorders.h"
 
@@ -24,12 +23,6 @@ static int run_tracing(struct record_job *job, struct failure *why)
 		.nr_pids = job->options->nr_pids,
 		.attr = attr,
 		.id = 1,
-		.depth = PMU_EXT_TERM_GET(attr, PMU_EXT_LBR_DEPTH),
-		.skip = PMU_EXT_TERM_GET(attr, PMU_EXT_LBR_SKIP),
-		.noskip = PMU_EXT_TERM_GET(attr, PMU_EXT_LBR_NOSKIP),
-		.balance = PMU_EXT_TERM_GET(attr, PMU_EXT_LBR_BALANCE),
-		.budget = PMU_EXT_TERM_GET(attr, PMU_EXT_LBR_BUDGET),
-		.model = PMU_EXT_TERM_GET(attr, PMU_EXT_LBR_MODEL),
 		.writer = job->writer,
 		.progress = end_round,
 		.context = job,

@@ -5,7 +5,7 @@
 #include <linux/timex.h>
 
 #include "arch/x86/lib/formats/pt_burst.h"
-#include "kmod/pmu.h"
+#include "arch/x86/pt_pmu.h"
 
 /* The bus clock against which Intel PT states frequencies. */
 #define BUS_KHZ		100000
@@ -41,15 +41,10 @@ static int pt_init(struct ext_event *ext)
 	struct pt_event *pt = container_of(ext, struct pt_event, ext);
 	const struct perf_event_attr *attr = &ext->event->attr;
 	int budget = ext_budget(PMU_EXT_TERM_GET(attr, PMU_EXT_PT_BURST), PMU_EXT_PT_DEFAULT_BURST);
-	int err = pt_config_check(attr->config);
+	int err = pt_config_check(attr);
 
 	if (err)
 		return err;
-	if (attr->config1 & ~PMU_EXT_TERM_MASK(PMU_EXT_PT_BURST))
-		return -EINVAL;
-	if (attr->config2 &
-	    ~(PMU_EXT_TERM_MASK(PMU_EXT_PT_INTERVAL) | PMU_EXT_TERM_MASK(PMU_EXT_TRIGGER)))
-		return -EINVAL;
 	if (attr->exclude_user || has_branch_stack(ext->event))
 		return -EOPNOTSUPP;
 	if (budget < 0)
@@ -106,18 +101,19 @@ static size_t encode_burst(const struct pt_event *pt, struct ext_tick *tick,
 		/* The reader is woken at half, and must have time to act. */
 		.size = min_t(size_t, sizeof(scratch->bytes), ring->size / 4),
 	};
-	struct x86_window *window = ext_window_begin(tick);
+	struct engine *engine = sampler_engine(tick->sampler);
+	struct engine_regs regs;
+	struct engine_host *host = ext_window_begin(tick, &regs);
 	enum pmu_ext_stop stop;
-	struct engine_regs end;
 	u32 insns;
 
-	engine_start(window->engine, &window->host, &window->regs, pt->burst);
-	pt_burst_begin(&scratch->burst, &setup, window->regs.ip);
-	stop = pt_burst_run(&scratch->burst, window->engine);
-	engine_get_regs(window->engine, &end);
-	insns = engine_insns(window->engine);
-	ext_window_end(tick, stop, scratch->burst.branches);
-	return insns ? pt_burst_end(&scratch->burst, end.ip, insns) : 0;
+	engine_start(engine, host, &regs, pt->burst);
+	pt_burst_begin(&scratch->burst, &setup, regs.ip);
+	stop = pt_burst_run(&scratch->burst, engine);
+	engine_get_regs(engine, &regs);
+	insns = engine_insns(engine);
+	ext_window_end(tick, stop, insns, scratch->burst.branches);
+	return insns ? pt_burst_end(&scratch->burst, regs.ip, insns) : 0;
 }
 
 static void copy_to_ring(const struct pt_ring *ring, unsigned long head, const u8 *bytes,
@@ -184,7 +180,7 @@ static void pt_tick(struct ext_event *ext, struct ext_tick *tick)
 	size_t size = 0;
 
 	/* Children on any CPU would write to their parent's ring all at once. */
-	if (!tick->window || (ext->event->attr.inherit && ext->event->cpu == -1))
+	if (!tick->has_window || (ext->event->attr.inherit && ext->event->cpu == -1))
 		return;
 	ring = perf_aux_output_begin(&handle, ext->event);
 	if (!ring)
@@ -199,27 +195,6 @@ static void pt_tick(struct ext_event *ext, struct ext_tick *tick)
 	 */
 	ext->event->pending_disable = disabling;
 }
-
-static struct attribute *pt_formats[] = {
-	EXT_FORMAT(pt, PMU_EXT_PT_PT),
-	EXT_FORMAT(cyc, PMU_EXT_PT_CYC),
-	EXT_FORMAT(pwr_evt, PMU_EXT_PT_PWR_EVT),
-	EXT_FORMAT(fup_on_ptw, PMU_EXT_PT_FUP_ON_PTW),
-	EXT_FORMAT(mtc, PMU_EXT_PT_MTC),
-	EXT_FORMAT(tsc, PMU_EXT_PT_TSC),
-	EXT_FORMAT(noretcomp, PMU_EXT_PT_NORETCOMP),
-	EXT_FORMAT(ptw, PMU_EXT_PT_PTW),
-	EXT_FORMAT(branch, PMU_EXT_PT_BRANCH),
-	EXT_FORMAT(mtc_period, PMU_EXT_PT_MTC_PERIOD),
-	EXT_FORMAT(cyc_thresh, PMU_EXT_PT_CYC_THRESH),
-	EXT_FORMAT(psb_period, PMU_EXT_PT_PSB_PERIOD),
-	EXT_FORMAT(event, PMU_EXT_PT_EVENT),
-	EXT_FORMAT(notnt, PMU_EXT_PT_NOTNT),
-	EXT_FORMAT(burst, PMU_EXT_PT_BURST),
-	EXT_FORMAT(interval, PMU_EXT_PT_INTERVAL),
-	EXT_FORMAT(trigger, PMU_EXT_TRIGGER),
-	NULL
-};
 
 /* As in the real driver, these are hexadecimal without the 0x. */
 #define PT_CAP_MASK(file, mask)	EXT_TEXT(file, &__stringify(mask)[2])
@@ -259,21 +234,12 @@ static struct attribute *pt_timing[] = {
 	NULL
 };
 
-static struct attribute *pt_events[] = {
-	EXT_ON_CYCLES,
-	EXT_ON_INSTRUCTIONS,
-	EXT_ON_BRANCHES,
-	NULL
-};
-
-static const struct attribute_group pt_events_group = { .name = "events", .attrs = pt_events };
-static const struct attribute_group pt_format_group = { .name = "format", .attrs = pt_formats };
 static const struct attribute_group pt_caps_group = { .name = "caps", .attrs = pt_caps };
 static const struct attribute_group pt_timing_group = { .attrs = pt_timing };
 
 static const struct attribute_group *pt_groups[] = {
-	&pt_format_group,
-	&pt_events_group,
+	&ext_pt_driver.format.group,
+	&ext_pt_driver.events.group,
 	&pt_caps_group,
 	&pt_timing_group,
 	NULL
@@ -294,6 +260,7 @@ static struct ext_pmu pt_pmus[] = {
 struct ext_driver ext_pt_driver = {
 	.pmus		= pt_pmus,
 	.nr_pmus	= ARRAY_SIZE(pt_pmus),
+	.terms		= pt_terms,
 	.event_size	= sizeof(struct pt_event),
 	.init		= pt_init,
 	.start		= pt_start,

@@ -8,8 +8,16 @@
 #include <asm/cpufeature.h>
 #include <asm/fsgsbase.h>
 
+#include "arch/x86/lib/core/xsave.h"
 #include "arch/x86/pages.h"
-#include "arch/x86/window.h"
+#include "kmod/arch.h"
+
+struct arch_window {
+	struct engine_host host;
+	unsigned int nr_pages;
+	struct page *pages[ENGINE_MAX_PAGES];
+	u8 xsave[X86_XSAVE_VECTOR_SIZE] __aligned(64);
+};
 
 static struct x86_xsave_layout xsave_layout __ro_after_init;
 
@@ -36,7 +44,7 @@ static const u8 gpr_offsets[X86_NR_GPRS] = {
 static enum pmu_ext_stop map_page(struct engine_host *host, u64 addr, enum engine_page_right right,
 				  struct engine_page *mapped)
 {
-	struct x86_window *window = container_of(host, struct x86_window, host);
+	struct arch_window *window = container_of(host, struct arch_window, host);
 	enum pmu_ext_stop stop;
 	struct page *page;
 
@@ -59,7 +67,7 @@ static enum pmu_ext_stop map_page(struct engine_host *host, u64 addr, enum engin
  */
 static bool vector_state(struct engine_host *host, struct engine_vectors *state)
 {
-	struct x86_window *window = container_of(host, struct x86_window, host);
+	struct arch_window *window = container_of(host, struct arch_window, host);
 	size_t size = sizeof(window->xsave);
 
 	/* Some other handler in this same interrupt has used the registers. */
@@ -79,34 +87,25 @@ static bool vector_state(struct engine_host *host, struct engine_vectors *state)
 	return x86_xsave_parse(&xsave_layout, window->xsave, size, state);
 }
 
-void x86_window_probe(void)
+void arch_probe(void)
 {
 	x86_xsave_probe(&xsave_layout);
 }
 
-size_t x86_window_size(void)
+size_t arch_window_size(void)
 {
-	return sizeof(struct x86_window) + engine_size();
+	return sizeof(struct arch_window);
 }
 
-void x86_window_init(struct x86_window *window)
-{
-	window->host.map_page = map_page;
-	window->host.vector_state = vector_state;
-	window->engine = (void *)window->engine_memory;
-	engine_init(window->engine);
-}
-
-bool x86_window_possible(struct pt_regs *regs)
+bool arch_window_possible(struct pt_regs *regs)
 {
 	return user_mode(regs) && user_64bit_mode(regs) && current->mm &&
 	       !(current->flags & (PF_EXITING | PF_KTHREAD));
 }
 
-void x86_window_open(struct x86_window *window, const struct pt_regs *regs)
+struct engine_host *arch_window_open(struct arch_window *window, const struct pt_regs *regs,
+				     struct engine_regs *start)
 {
-	struct engine_regs *start = &window->regs;
-
 	for (unsigned int reg = 0; reg < X86_NR_GPRS; reg++)
 		start->gpr[reg] = *(const unsigned long *)((const u8 *)regs + gpr_offsets[reg]);
 	start->ip = regs->ip;
@@ -116,20 +115,28 @@ void x86_window_open(struct x86_window *window, const struct pt_regs *regs)
 	start->base[X86_FS] = x86_fsbase_read_cpu();
 	start->base[X86_GS] = compat_read_msr(MSR_KERNEL_GS_BASE);
 
+	window->host.map_page = map_page;
+	window->host.vector_state = vector_state;
 	window->host.observe = NULL;
 	window->host.shadow_stack = compat_has_shadow_stack(current);
+	return &window->host;
 }
 
-void x86_window_close(struct x86_window *window)
+void arch_window_close(struct arch_window *window)
 {
 	while (window->nr_pages)
 		put_page(window->pages[--window->nr_pages]);
 }
 
-void x86_regs_export(struct pt_regs *to, const struct engine_regs *from)
+void arch_regs_export(struct pt_regs *to, const struct engine_regs *from)
 {
 	for (unsigned int reg = 0; reg < X86_NR_GPRS; reg++)
 		*(unsigned long *)((u8 *)to + gpr_offsets[reg]) = from->gpr[reg];
 	to->ip = from->ip;
 	to->flags = from->flags;
+}
+
+void arch_regs_mark_exact(struct pt_regs *regs)
+{
+	regs->flags |= PERF_EFLAGS_EXACT;
 }

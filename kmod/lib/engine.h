@@ -21,6 +21,7 @@
 struct engine_regs {
 	u64 ip;
 	u64 flags;
+	u64 mode;			/* what no window reads or changes, for perf */
 	u64 base[2];			/* of thread-local storage */
 	u64 gpr[ENGINE_MAX_GPRS];	/* as the instruction set numbers them */
 };
@@ -68,6 +69,7 @@ struct engine_host {
 	 * line. The instruction may still stop the window after that.
 	 */
 	void (*observe)(struct engine_host *host, const struct engine_access *access);
+	void *observer;		/* the observer's own state */
 	/* Optional. Asked at most 256 instructions apart; true ends the window. */
 	bool (*out_of_time)(struct engine_host *host);
 	/* The thread has a shadow stack, so reading its pointer is no longer a no-op. */
@@ -194,5 +196,10 @@ bool engine_read(struct engine *engine, u64 addr, void *buf, unsigned int size);
  */
 unsigned int engine_unwind(struct engine *engine, const struct engine_regs *regs, u64 *ips,
 			   unsigned int max);
+
+/* The registers that engine_perf_reg() knows, as one of perf's sample_regs masks. */
+extern const u64 engine_perf_regs;
+
+u64 engine_perf_reg(const struct engine_regs *regs, unsigned int reg);
 
 #endif /* PMU_EXT_ENGINE_H */

@@ -16,6 +16,7 @@
 #include <linux/minmax.h>
 #include <linux/nospec.h>
 #include <linux/string.h>
+#include <linux/stringify.h>
 #include <linux/types.h>
 
 #else
@@ -49,6 +50,9 @@ typedef __s64 s64;
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
 #define container_of(ptr, type, member) \
 	((type *)((char *)(ptr) - offsetof(type, member)))
+
+#define __stringify_1(x)	#x
+#define __stringify(x)		__stringify_1(x)
 
 #define likely(x)		__builtin_expect(!!(x), 1)
 #define unlikely(x)		__builtin_expect(!!(x), 0)

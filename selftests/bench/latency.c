@@ -14,8 +14,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "arch/x86/lib/formats/ibs_decode.h"
 #include "arch/x86/lib/x86.h"
+#include "kmod/lib/access/source.h"
 #include "kmod/lib/access/tag.h"
 #include "arch/x86/lib/formats/ibs_timing.h"
 #include "kmod/lib/mix.h"
@@ -51,8 +51,8 @@ static void *map_memory(size_t size)
 	return memory;
 }
 
-static enum pmu_ext_stop map_own_page(struct engine_host *host, u64 addr, enum engine_page_right right,
-				      struct engine_page *page)
+static enum pmu_ext_stop map_own_page(struct engine_host *host, u64 addr,
+				      enum engine_page_right right, struct engine_page *page)
 {
 	*page = (struct engine_page) { (const u8 *)(addr & -ENGINE_PAGE_SIZE), right };
 	return PMU_EXT_STOP_NONE;
@@ -81,7 +81,7 @@ static struct engine_regs regs_of(const ucontext_t *context)
 	return regs;
 }
 
-static enum mem_level level_of(const struct ibs_sample *sample)
+static enum mem_level level_of(const struct data_access *sample)
 {
 	union perf_mem_data_src source = { .val = sample->data_src };
 
@@ -111,11 +111,11 @@ static void tick(int signal, siginfo_t *info, void *context)
 		.classes = &classes,
 		.hot = &hot_lines,
 	};
-	struct ibs_sample sample;
+	struct data_access sample;
 	struct ibs_op op;
 
 	ibs_tag(tagger, engine, &host, &regs, &request, &op);
-	ibs_decode(&op.ibs, IBS_TRAITS_EMULATED, &sample);
+	data_access_describe(&sample, &op);
 	if (sample.addr - (u64)run.nodes >= run.nr_nodes * sizeof(*run.nodes))
 		return;
 	run.at_level[level_of(&sample)]++;
@@ -208,7 +208,7 @@ int main(void)
 	}
 	engine = map_memory(engine_size());
 	engine_init(engine);
-	tagger = map_memory(ibs_tagger_size());
+	tagger = map_memory(IBS_TAGGER_MAX_SIZE);
 	sigaction(SIGALRM, &action, NULL);
 
 	printf("%-10s %8s %8s", "chase", "KiB", "ns/load");

@@ -7,6 +7,9 @@
 
 #define X86_MAX_INSN_LEN	15
 
+/* The value of engine_regs.mode. */
+#define X86_MODE(cs, ss)	((u64)(u16)(ss) << 16 | (u16)(cs))
+
 /* Indices of engine_regs.base. */
 enum x86_base { X86_FS, X86_GS };
 

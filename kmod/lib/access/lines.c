@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "kmod/lib/access/lines.h"
-#include "arch/x86/lib/formats/ibs_timing.h"
 #include "kmod/lib/mix.h"
 
 static const struct ibs_touch unknown_touch = { .level = MEM_LEVEL_UNKNOWN };
@@ -8,7 +7,7 @@ static const struct ibs_touch unknown_touch = { .level = MEM_LEVEL_UNKNOWN };
 void ibs_lines_start(struct ibs_lines *lines, const struct ibs_request *request)
 {
 	lines->request = request;
-	lines->timed = request->time_load && request->classes->usable;
+	lines->timed = ibs_request_is_timed(request);
 	lines->count = 0;
 	memset(lines->slots, 0, sizeof(lines->slots));
 	memset(lines->tlb, 0, sizeof(lines->tlb));

@@ -3,19 +3,11 @@
 #ifndef PMU_EXT_ACCESS_LINES_H
 #define PMU_EXT_ACCESS_LINES_H
 
-#include "kmod/lib/access/tag.h"
+#include "kmod/lib/access/op.h"
 
 /* Each may cost a trip to memory, so this bounds a window's time. */
 #define IBS_MAX_LINES		128
 #define IBS_LINE_SLOTS		256
-
-/* What an access costs the thread. */
-struct ibs_touch {
-	enum mem_level level;
-	u16 latency;		/* 0 in L1, and if unknown */
-	bool near;		/* the timing allows L1 or L2 */
-	bool hitm;
-};
 
 struct ibs_line {
 	const u8 *bytes;

@@ -16,62 +16,30 @@
 
 /* Carried from window to window. It needs no initial value. */
 struct lbr_balance {
-	struct engine_host proxy;		/* the caller's host, with our observer */
-	struct engine_host *host;
 	u64 salt;
 	u32 cold_lines;			/* in this window */
 	/* A line that recent windows touched is likely to be in the thread's cache. */
 	u16 recent[LBR_BALANCE_LINES];
 };
 
-/**
- * lbr_balance_host() - Begin a window.
- * @balance: The state.
- * @host: Supplies the thread's memory. Its observer is not used.
- * @salt: The same for all windows of an event. Where users share @balance it must
- *	be secret, or one could probe for the addresses of another.
- *
- * Return: The host to give to engine_start().
- */
-struct engine_host *lbr_balance_host(struct lbr_balance *balance, struct engine_host *host, u64 salt);
+/* Note a data access. The host's observer must call this during lbr_balance_capture(). */
+void lbr_balance_touch(struct lbr_balance *balance, u64 addr);
 
 /**
  * lbr_balance_capture() - As lbr_capture(), but end when the modelled time is spent.
  * @balance: The state.
+ * @salt: The same for all windows of an event.
  * @request: Its depth sets the time, and is the most entries. Its skip is ignored.
- * @engine: Started with lbr_balance_host(). It is left at the window's end.
+ * @engine: A started engine. It is left at the window's end.
  * @ring: Scratch space.
  * @entries: Room for the request's depth; receives the branches, newest first.
  * @nr: Receives their number.
  *
  * Return: Why the window ended.
  */
-enum pmu_ext_stop lbr_balance_capture(struct lbr_balance *balance,
+enum pmu_ext_stop lbr_balance_capture(struct lbr_balance *balance, u64 salt,
 				      const struct lbr_request *request, struct engine *engine,
 				      struct lbr_ring *ring, struct perf_branch_entry *entries,
 				      unsigned int *nr);
-
-/* All that one window needs, whoever its host is. */
-struct lbr_window {
-	struct engine *engine;
-	struct engine_host *host;
-	const struct engine_regs *regs;
-	struct lbr_ring *ring;
-	struct lbr_balance *balance;
-	u64 salt;			/* see lbr_balance_host() */
-};
-
-/**
- * lbr_run_window() - Start the engine and capture a stack, balanced if the request says so.
- * @window: Its engine is left at the window's end.
- * @request: An event with a branch stack.
- * @entries: Room for the request's depth; receives the branches, newest first.
- * @nr: Receives their number.
- *
- * Return: Why the window ended.
- */
-enum pmu_ext_stop lbr_run_window(const struct lbr_window *window,
-				 const struct lbr_request *request,
-				 struct perf_branch_entry *entries, unsigned int *nr);
 
 #endif /* PMU_EXT_BRANCH_BALANCE_H */

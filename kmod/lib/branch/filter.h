@@ -6,8 +6,7 @@
 #ifndef PMU_EXT_BRANCH_FILTER_H
 #define PMU_EXT_BRANCH_FILTER_H
 
-#include "kmod/lib/engine.h"
-#include "arch/x86/lib/formats/lbr_model.h"
+#include "kmod/lib/branch/model.h"
 
 /* The software filter's classes, numbered as Linux numbers X86_BR_*. */
 enum lbr_class {
@@ -37,15 +36,6 @@ struct lbr_filter {
 	const struct lbr_model *model;
 	u32 select;		/* the register's value, without any enable bit */
 	u32 classes;		/* BIT(enum lbr_class) that software keeps */
-};
-
-/* A record on its way out of the ring, ours or real hardware's. */
-struct lbr_candidate {
-	u64 from;
-	u64 to;
-	enum engine_branch_class source;	/* of the instruction at @from */
-	bool in_tx;
-	bool abort;
 };
 
 /**

@@ -1,15 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "kmod/lib/branch/stack.h"
-#include "arch/x86/lib/formats/lbr_record.h"
+#include "kmod/lib/terms.h"
 
 static int read_terms(struct lbr_request *request, const struct perf_event_attr *attr,
 		      const struct lbr_model *model)
 {
-	const u64 config_terms = PMU_EXT_TERM_MASK(PMU_EXT_LBR_DEPTH) |
-				 PMU_EXT_TERM_MASK(PMU_EXT_LBR_SKIP) |
-				 PMU_EXT_TERM_MASK(PMU_EXT_LBR_NOSKIP) |
-				 PMU_EXT_TERM_MASK(PMU_EXT_LBR_BALANCE) |
-				 PMU_EXT_TERM_MASK(PMU_EXT_LBR_MODEL);
 	bool balance = PMU_EXT_TERM_GET(attr, PMU_EXT_LBR_BALANCE);
 	u32 usual_depth = balance ? PMU_EXT_LBR_MAX_DEPTH : PMU_EXT_LBR_DEFAULT_DEPTH;
 	bool noskip = PMU_EXT_TERM_GET(attr, PMU_EXT_LBR_NOSKIP);
@@ -17,11 +12,9 @@ static int read_terms(struct lbr_request *request, const struct perf_event_attr 
 	u32 skip = PMU_EXT_TERM_GET(attr, PMU_EXT_LBR_SKIP);
 	u32 budget = PMU_EXT_TERM_GET(attr, PMU_EXT_LBR_BUDGET);
 
-	if ((attr->config & ~config_terms) ||
-	    (attr->config1 & ~PMU_EXT_TERM_MASK(PMU_EXT_LBR_BUDGET)) ||
-	    (attr->config2 & ~PMU_EXT_TERM_MASK(PMU_EXT_TRIGGER)) || (skip && (noskip || balance)))
+	if (skip && (noskip || balance))
 		return -EINVAL;
-	if (depth > model->depth || skip > PMU_EXT_LBR_MAX_SKIP)
+	if (depth > model->depth)
 		return -ERANGE;
 
 	*request = (struct lbr_request){
@@ -61,6 +54,7 @@ static int read_filter(struct lbr_request *request, const struct perf_event_attr
 		if (captured & BIT(lbr_class_of(class)))
 			request->logged |= BIT(class);
 	}
+	request->every_kind = attr->branch_sample_type & PERF_SAMPLE_BRANCH_ANY;
 	request->save_type = (attr->branch_sample_type & PERF_SAMPLE_BRANCH_TYPE_SAVE) ||
 			     model->format == LBR_FORMAT_ARCH;
 	request->save_privilege = attr->branch_sample_type & PERF_SAMPLE_BRANCH_PRIV_SAVE;
@@ -71,10 +65,10 @@ int lbr_request_init(struct lbr_request *request, const struct perf_event_attr *
 {
 	unsigned long index = PMU_EXT_TERM_GET(attr, PMU_EXT_LBR_MODEL);
 	const struct lbr_model *model;
-	int err;
+	int err = terms_check(lbr_terms, attr, NULL);
 
-	if (index >= PMU_EXT_LBR_NR_MODELS)
-		return -ERANGE;
+	if (err)
+		return err;
 	model = &lbr_models[array_index_nospec(index, PMU_EXT_LBR_NR_MODELS)];
 
 	err = read_terms(request, attr, model);
@@ -104,14 +98,10 @@ static enum pmu_ext_stop fill_ring(const struct lbr_request *request, struct eng
 static bool read_slot(const struct lbr_request *request, const struct engine_branch *slot,
 		      struct perf_branch_entry *entry)
 {
-	/* Linux decodes the source at this point; the engine has done so already. */
-	struct lbr_candidate candidate = { .source = slot->class };
-	enum lbr_format format = request->filter.model->format;
-	struct lbr_record record;
+	struct lbr_candidate candidate;
 	enum lbr_class class;
 
-	lbr_record_write(&record, format, slot);
-	if (!lbr_record_read(&record, format, &candidate))
+	if (!lbr_model_pass(request->filter.model, slot, &candidate))
 		return false;
 	class = lbr_filter_apply(&request->filter, &candidate);
 	if (class == LBR_CLASS_NONE)

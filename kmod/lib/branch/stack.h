@@ -7,8 +7,6 @@
 
 #include "kmod/lib/branch/filter.h"
 
-#define LBR_MAX_FALSE_STARTS	16
-
 /* What an ext_lbr event asks for, with the defaults filled in. */
 struct lbr_request {
 	struct lbr_filter filter;
@@ -17,6 +15,7 @@ struct lbr_request {
 	u32 skip;
 	u32 budget;		/* for engine_start() */
 	bool balance;		/* capture with lbr_balance_capture() */
+	bool every_kind;	/* what optimisers read; see first_stack.h */
 	bool save_type;
 	bool save_privilege;
 };
@@ -31,7 +30,7 @@ struct lbr_ring {
  * @request: Receives them. Without a branch stack, only the terms are set.
  * @attr: The event. Its branch filter names its privilege levels.
  *
- * The trigger term and any ceiling on the budget are the caller's to check.
+ * Any ceiling on the budget is the caller's to check.
  *
  * Return: 0; -ERANGE for a term out of range; -EINVAL for a request without
  * meaning; -EOPNOTSUPP for one that the engine or the model cannot serve.
@@ -51,25 +50,5 @@ int lbr_request_init(struct lbr_request *request, const struct perf_event_attr *
 enum pmu_ext_stop lbr_capture(const struct lbr_request *request, struct engine *engine,
 			      struct lbr_ring *ring, struct perf_branch_entry *entries,
 			      unsigned int *nr);
-
-/**
- * lbr_is_false_start() - Whether to leave a window's sample out of the recording.
- * @count: How many the event has left out; 0 at first.
- * @nr: The window's entries.
- *
- * llvm-profgen takes a sample without branches, just before the first with some, for
- * a call chain, and then reads nothing. A starting program gives many such windows.
- *
- * Return: True for the first few empty stacks, if no other came before them.
- */
-static inline bool lbr_is_false_start(u8 *count, unsigned int nr)
-{
-	if (nr || *count == LBR_MAX_FALSE_STARTS) {
-		*count = LBR_MAX_FALSE_STARTS;
-		return false;
-	}
-	++*count;
-	return true;
-}
 
 #endif /* PMU_EXT_BRANCH_STACK_H */

@@ -3,7 +3,7 @@
 #include <linux/perf_event.h>
 #include <stdlib.h>
 
-#include "arch/x86/lib/formats/ibs_decode.h"
+#include "selftests/unit/sample/ibs_decode.h"
 #include "kselftest_harness.h"
 
 #define LOAD		BIT_ULL(0)

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Tagging, on code and data of this process. Timings are scripted. */
+#include <assert.h>
 #include <linux/perf_event.h>
 #include <stdlib.h>
 
-#include "arch/x86/lib/formats/ibs_decode.h"
+#include "arch/x86/lib/formats/ibs_regs.h"
 #include "arch/x86/lib/x86.h"
+#include "kmod/lib/access/source.h"
 #include "kmod/lib/access/tag.h"
-#include "arch/x86/lib/formats/ibs_timing.h"
 #include "kselftest_harness.h"
+#include "selftests/unit/sample/ibs_decode.h"
 
 #define PHYSICAL_OFFSET		0x5000
 #define RAM_CYCLES		300
@@ -45,8 +47,8 @@ static const struct latency_classes coarse_clock = {
 	.near = 25,
 };
 
-static enum pmu_ext_stop map_own_page(struct engine_host *host, u64 addr, enum engine_page_right right,
-				      struct engine_page *page)
+static enum pmu_ext_stop map_own_page(struct engine_host *host, u64 addr,
+				      enum engine_page_right right, struct engine_page *page)
 {
 	*page = (struct engine_page){ (const u8 *)(addr & -ENGINE_PAGE_SIZE), right };
 	return PMU_EXT_STOP_NONE;
@@ -67,6 +69,7 @@ FIXTURE(tag) {
 	struct ibs_tagger *tagger;
 	struct ibs_request request;
 	struct ibs_op op;
+	struct pmu_ext_ibs_regs ibs;
 	struct ibs_sample sample;
 	union perf_mem_data_src source;
 	enum pmu_ext_stop stop;
@@ -77,7 +80,7 @@ FIXTURE_SETUP(tag)
 	self->engine = aligned_alloc(64, engine_size());
 	memset(self->engine, 0, engine_size());
 	engine_init(self->engine);
-	self->tagger = malloc(ibs_tagger_size());
+	self->tagger = malloc(IBS_TAGGER_MAX_SIZE);
 	self->request = (struct ibs_request){ .budget = 256, .physical = physical };
 }
 
@@ -97,10 +100,17 @@ static u64 sample(FIXTURE_DATA(tag) *self, void (*code)(void))
 		.gpr[X86_RSI] = (u64)data + 512,
 		.gpr[X86_RSP] = (u64)data + 1024,
 	};
+	struct data_access fields;
 
 	self->request.seed++;
 	self->stop = ibs_tag(self->tagger, self->engine, &host, &regs, &self->request, &self->op);
-	ibs_decode(&self->op.ibs, IBS_TRAITS_EMULATED, &self->sample);
+	ibs_regs_encode(&self->ibs, &self->op, &self->request);
+	ibs_decode(&self->ibs, IBS_TRAITS_EMULATED, &self->sample);
+	/* Whoever decodes the raw registers must get the sample's own fields. */
+	data_access_describe(&fields, &self->op);
+	assert(fields.addr == self->sample.addr && fields.phys_addr == self->sample.phys_addr &&
+	       fields.data_src == self->sample.data_src && fields.weight == self->sample.weight &&
+	       fields.weight == self->sample.weight_struct);
 	self->source.val = self->sample.data_src;
 	return self->sample.addr - (u64)data;
 }
@@ -134,7 +144,7 @@ TEST_F(tag, address_width_and_kind)
 		EXPECT_TRUE(self->source.mem_lock == cases[i].lock);
 		EXPECT_TRUE(self->source.mem_lvl == PERF_MEM_LVL_NA);
 		EXPECT_EQ(cases[i].code == load_across_pages,
-			  !!(self->op.ibs.data3 & PMU_EXT_IBS_DATA3_MISALIGNED));
+			  !!(self->ibs.data3 & PMU_EXT_IBS_DATA3_MISALIGNED));
 		EXPECT_EQ(PMU_EXT_STOP_SYSCALL, self->stop);
 	}
 }
@@ -144,22 +154,22 @@ TEST_F(tag, no_access_has_no_address)
 	self->request.report_physical = true;
 	sample(self, no_access);
 	EXPECT_EQ(1, self->op.selected);
-	EXPECT_EQ(0, self->op.ibs.data3 | self->op.ibs.lin_addr | self->op.ibs.phys_addr);
+	EXPECT_EQ(0, self->ibs.data3 | self->ibs.lin_addr | self->ibs.phys_addr);
 }
 
-TEST_F(tag, an_empty_window_gives_the_ip_alone)
+TEST_F(tag, an_empty_window_gives_no_exact_ip)
 {
 	sample(self, load_byte);
 	sample(self, nothing);
 	EXPECT_EQ(0, self->op.selected);
-	EXPECT_EQ((u64)nothing, self->sample.ip);
-	EXPECT_EQ(0, self->op.ibs.data3);
+	EXPECT_FALSE(self->sample.ip_valid);
+	EXPECT_EQ(0, self->ibs.data3);
 }
 
 TEST_F(tag, a_physical_address_only_on_request)
 {
 	sample(self, load_byte);
-	EXPECT_EQ(0, self->op.ibs.phys_addr);
+	EXPECT_EQ(0, self->ibs.phys_addr);
 	EXPECT_FALSE(self->sample.phys_addr_valid);
 	self->request.report_physical = true;
 	sample(self, load_byte);
@@ -169,8 +179,8 @@ TEST_F(tag, a_physical_address_only_on_request)
 TEST_F(tag, a_branch_has_its_target)
 {
 	sample(self, call_next);
-	EXPECT_EQ(PMU_EXT_IBS_DATA_BRANCH | PMU_EXT_IBS_DATA_TAKEN, self->op.ibs.data);
-	EXPECT_EQ((u64)call_next + 6, self->op.ibs.br_target);
+	EXPECT_EQ(PMU_EXT_IBS_DATA_BRANCH | PMU_EXT_IBS_DATA_TAKEN, self->ibs.data);
+	EXPECT_EQ((u64)call_next + 6, self->ibs.br_target);
 }
 
 TEST_F(tag, the_filter_chooses_between_an_instructions_accesses)

@@ -14,8 +14,8 @@
 
 static u64 stack[512] __aligned(4096);
 
-static enum pmu_ext_stop map_own_page(struct engine_host *host, u64 addr, enum engine_page_right right,
-				      struct engine_page *page)
+static enum pmu_ext_stop map_own_page(struct engine_host *host, u64 addr,
+				      enum engine_page_right right, struct engine_page *page)
 {
 	if (addr < ENGINE_PAGE_SIZE)
 		return PMU_EXT_STOP_PAGE_ABSENT;
@@ -200,19 +200,6 @@ TEST_F(capture, the_call_chain_includes_frames_that_only_the_window_has_made)
 	EXPECT_EQ(ips[3], RETURN_ADDRESS);
 	EXPECT_EQ(stack[255] | stack[254], 0);
 	EXPECT_EQ(engine_unwind(self->engine, &window.end, ips, 2), 2);
-}
-
-TEST(only_a_few_leading_empty_stacks_are_left_out)
-{
-	u8 started = 0, barren = 0;
-	int dropped = 0;
-
-	EXPECT_TRUE(lbr_is_false_start(&started, 0));
-	EXPECT_FALSE(lbr_is_false_start(&started, 1));
-	EXPECT_FALSE(lbr_is_false_start(&started, 0));
-	for (int i = 0; i < 1000; i++)
-		dropped += lbr_is_false_start(&barren, 0);
-	EXPECT_EQ(dropped, 16);
 }
 
 TEST_HARNESS_MAIN

@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 
 #include "arch/x86/lib/formats/lbr_record.h"
+#include "kmod/lib/branch/filter.h"
 
 #include <kselftest_harness.h>
 
@@ -97,7 +98,7 @@ TEST(every_combination_for_every_model)
 {
 	for (unsigned int i = 0; i < PMU_EXT_LBR_NR_MODELS; i++) {
 		EXPECT_EQ(first_wrong(&lbr_models[i], &generations[i]), 0)
-			TH_LOG("model %s", lbr_models[i].name);
+			TH_LOG("model %d", (int)i);
 		EXPECT_EQ(lbr_models[i].depth, generations[i].depth);
 	}
 }

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Random walks through random programs are encoded, and libipt must find each again. */
+#include <linux/perf_event.h>
 #include <intel-pt.h>
 
 #include "arch/x86/lib/formats/pt_burst.h"
 #include "kselftest_harness.h"
 
+#define verdict_on(bits)	pt_config_check(&(struct perf_event_attr){ .config = (bits) })
 #define TERM(name)	PMU_EXT_TERM_MASK(PMU_EXT_PT_##name)
 #define THRESH(n)	((u64)(n) << PMU_EXT_PT_CYC_THRESH_LOW)
 #define PERIOD(n)	((u64)(n) << PMU_EXT_PT_PSB_PERIOD_LOW)
@@ -318,7 +320,7 @@ static const char *check_stream(void)
 
 static void check_config(struct __test_metadata *_metadata, u64 config, int rounds)
 {
-	ASSERT_EQ(0, pt_config_check(config));
+	ASSERT_EQ(0, verdict_on(config));
 	for (int round = 0; round < rounds; round++) {
 		const char *fault;
 
@@ -417,12 +419,12 @@ TEST(the_judge_finds_planted_faults)
 
 TEST(what_is_not_implemented_is_refused)
 {
-	EXPECT_EQ(-ERANGE, pt_config_check(THRESH(13)));
-	EXPECT_EQ(-ERANGE, pt_config_check(PERIOD(6)));
-	EXPECT_EQ(-EOPNOTSUPP, pt_config_check(TERM(MTC)));
-	EXPECT_EQ(-EOPNOTSUPP, pt_config_check(TERM(PT)));
-	EXPECT_EQ(-EINVAL, pt_config_check(TERM(BRANCH)));
-	EXPECT_EQ(-EINVAL, pt_config_check(BIT(2)));
+	EXPECT_EQ(-ERANGE, verdict_on(THRESH(13)));
+	EXPECT_EQ(-ERANGE, verdict_on(PERIOD(6)));
+	EXPECT_EQ(-EOPNOTSUPP, verdict_on(TERM(MTC)));
+	EXPECT_EQ(-EOPNOTSUPP, verdict_on(TERM(PT)));
+	EXPECT_EQ(-EINVAL, verdict_on(TERM(BRANCH)));
+	EXPECT_EQ(-EINVAL, verdict_on(BIT(2)));
 }
 
 TEST_HARNESS_MAIN

@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "uapi/pmu_ext.h"
+#include "kmod/lib/terms.h"
 #include "user/lib/event/parse.h"
 #include "user/lib/util/must.h"
 
@@ -38,19 +38,6 @@ static const struct {
 	{ "dummy",			PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY },
 };
 
-/* ext_lbr's terms, for where there is no module to list them. */
-static const struct {
-	const char *name;
-	struct pmu_format format;
-} traced_terms[] = {
-	{ "balance",	{ 0, PMU_EXT_TERM_MASK(PMU_EXT_LBR_BALANCE) } },
-	{ "budget",	{ 1, PMU_EXT_TERM_MASK(PMU_EXT_LBR_BUDGET) } },
-	{ "depth",	{ 0, PMU_EXT_TERM_MASK(PMU_EXT_LBR_DEPTH) } },
-	{ "model",	{ 0, PMU_EXT_TERM_MASK(PMU_EXT_LBR_MODEL) } },
-	{ "noskip",	{ 0, PMU_EXT_TERM_MASK(PMU_EXT_LBR_NOSKIP) } },
-	{ "skip",	{ 0, PMU_EXT_TERM_MASK(PMU_EXT_LBR_SKIP) } },
-};
-
 /* Names joined for a message; those that do not fit are left out. */
 struct name_list {
 	char text[320];
@@ -68,16 +55,7 @@ static void add_name(const char *name, void *context)
 
 const char *event_term_value_name(const char *term, u64 value)
 {
-	static const char *const models[PMU_EXT_LBR_NR_MODELS] = {
-		"exact", "nehalem", "sandybridge", "haswell", "skylake", "arch", "amd",
-	};
-	static const char *const triggers[PMU_EXT_NR_TRIGGERS] = {
-		"timer", "cycles", "instructions", "branches",
-	};
-
-	if (!strcmp(term, "model"))
-		return value < ARRAY_SIZE(models) ? models[value] : NULL;
-	return !strcmp(term, "trigger") && value < ARRAY_SIZE(triggers) ? triggers[value] : NULL;
+	return term_value_name(term_find(lbr_terms, term), value);
 }
 
 bool number_parse(const char *text, u64 *value)
@@ -110,12 +88,12 @@ static bool find_format(const struct event_spec *spec, const char *term, struct 
 	static const char *const words[] = { "config", "config1", "config2" };
 
 	if (spec->traced) {
-		for (size_t i = 0; i < ARRAY_SIZE(traced_terms); i++) {
-			*format = traced_terms[i].format;
-			if (!strcmp(term, traced_terms[i].name))
-				return true;
-		}
-		return false;
+		const struct term *row = term_find(lbr_terms, term);
+
+		if (!row || row->needs_module)
+			return false;
+		*format = (struct pmu_format){ row->word, term_mask(row) };
+		return true;
 	}
 	for (unsigned int i = 0; i < ARRAY_SIZE(words); i++) {
 		*format = (struct pmu_format){ i, U64_MAX };
@@ -129,8 +107,10 @@ static int no_such_term(const struct event_spec *spec, const char *term, struct 
 {
 	struct name_list terms = {};
 
-	for (size_t i = 0; i < ARRAY_SIZE(traced_terms) && spec->traced; i++)
-		add_name(traced_terms[i].name, &terms);
+	for_each_term(row, lbr_terms) {
+		if (spec->traced && !row->needs_module)
+			add_name(row->name, &terms);
+	}
 	if (!spec->traced)
 		pmu_list(spec->pmu, "format", add_name, &terms);
 	add_name("period, freq, name", &terms);

@@ -14,14 +14,12 @@ struct traced_record {
 	const pid_t *pids;
 	size_t nr_pids;
 	/*
-	 * A user-only cpu-clock event, so sample_period is in nanoseconds. Records
-	 * are laid out as the kernel would lay them out for it, and carry @id.
+	 * A user-only cpu-clock event, so sample_period is in nanoseconds. Its config words
+	 * hold ext_lbr's terms. Records are laid out as the kernel would lay them out
+	 * for it, and carry @id.
 	 */
 	const struct perf_event_attr *attr;
 	u64 id;
-	/* The ext_lbr terms; 0 selects the default. */
-	unsigned int depth, skip, budget, model;
-	bool noskip, balance;
 	/* Already has the event. Its first failure ends the recording. */
 	struct perf_writer *writer;
 	/* Optional. Called after each round, about ten times a second. */

@@ -262,7 +262,7 @@ static int choose_source(struct planner *planner, u64 fields)
 	return use_recorder(planner, event, fields);
 }
 
-/* No source gives branches and addresses in one sample, so each gets an event of its own. */
+/* Addresses are drawn evenly only apart from branches, so each gets an event of its own. */
 static int choose_sources(struct planner *planner)
 {
 	const u64 both = PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_ADDR;
@@ -275,9 +275,12 @@ static int choose_sources(struct planner *planner)
 	if (choose_source(planner, fields & ~DATA_FIELDS) ||
 	    choose_source(planner, fields & ~PERF_SAMPLE_BRANCH_STACK))
 		return -1;
-	if (plan->events[0].source == SOURCE_RECORDER || plan->events[1].source == SOURCE_RECORDER)
-		return fail(planner->why, "without the module, -b and -d need a recording each");
-	return 0;
+	if (plan->events[0].source != SOURCE_RECORDER && plan->events[1].source != SOURCE_RECORDER)
+		return 0;
+	/* A recorder has one event, and gives the address at the end of each stack. */
+	plan->nr_events = 1;
+	plan->events[0].spec = (struct event_spec){};
+	return use_recorder(planner, plan->events, fields);
 }
 
 static int use_named_events(struct planner *planner)

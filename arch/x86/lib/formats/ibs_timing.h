@@ -3,11 +3,7 @@
 #ifndef PMU_EXT_X86_IBS_TIMING_H
 #define PMU_EXT_X86_IBS_TIMING_H
 
-#include "kmod/lib/access/latency.h"
-
-#define IBS_LINE_SIZE		64
-/* Flipping this bit leads to a line of the same page, far from where prefetchers look. */
-#define IBS_FAR_LINE		2048
+#include "kmod/lib/access/op.h"
 
 /**
  * ibs_time_load() - Load a byte and time it.

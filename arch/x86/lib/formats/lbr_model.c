@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/perf_event.h>
 
-#include "arch/x86/lib/formats/lbr_model.h"
+#include "kmod/lib/branch/model.h"
 
 #define ON(bit)		BIT(LBR_SELECT_##bit)
 #define WHEN(request)	PERF_SAMPLE_BRANCH_##request##_SHIFT
@@ -68,7 +68,6 @@ static const struct lbr_select_register arch_control = {
 const struct lbr_model lbr_models[PMU_EXT_LBR_NR_MODELS] = {
 	/* No real CPU: a deep ring behind a mask that passes only what is asked for. */
 	[PMU_EXT_LBR_MODEL_EXACT] = {
-		.name = "exact",
 		.select = &intel_select,
 		.map = later_map,
 		.refused = PERF_SAMPLE_BRANCH_CALL_STACK,
@@ -77,7 +76,6 @@ const struct lbr_model lbr_models[PMU_EXT_LBR_NR_MODELS] = {
 	},
 	/* Westmere too. */
 	[PMU_EXT_LBR_MODEL_NEHALEM] = {
-		.name = "nehalem",
 		.select = &intel_select,
 		.map = nehalem_map,
 		.refused = PERF_SAMPLE_BRANCH_CALL_STACK,
@@ -85,7 +83,6 @@ const struct lbr_model lbr_models[PMU_EXT_LBR_NR_MODELS] = {
 		.format = LBR_FORMAT_FLAGS,
 	},
 	[PMU_EXT_LBR_MODEL_SANDYBRIDGE] = {
-		.name = "sandybridge",
 		.select = &intel_select,
 		.map = later_map,
 		.refused = PERF_SAMPLE_BRANCH_CALL_STACK,
@@ -93,28 +90,24 @@ const struct lbr_model lbr_models[PMU_EXT_LBR_NR_MODELS] = {
 		.format = LBR_FORMAT_FLAGS,
 	},
 	[PMU_EXT_LBR_MODEL_HASWELL] = {
-		.name = "haswell",
 		.select = &intel_select,
 		.map = later_map,
 		.depth = 16,
 		.format = LBR_FORMAT_FLAGS_TX,
 	},
 	[PMU_EXT_LBR_MODEL_SKYLAKE] = {
-		.name = "skylake",
 		.select = &intel_select,
 		.map = later_map,
 		.depth = 32,
 		.format = LBR_FORMAT_INFO,
 	},
 	[PMU_EXT_LBR_MODEL_ARCH] = {
-		.name = "arch",
 		.select = &arch_control,
 		.map = later_map,
 		.depth = 32,
 		.format = LBR_FORMAT_ARCH,
 	},
 	[PMU_EXT_LBR_MODEL_AMD] = {
-		.name = "amd",
 		.select = &amd_select,
 		.map = later_map,
 		.refused = PERF_SAMPLE_BRANCH_ABORT_TX | PERF_SAMPLE_BRANCH_IN_TX |

@@ -67,3 +67,14 @@ bool lbr_record_read(const struct lbr_record *record, enum lbr_format format,
 		return (record->to & (AMD_VALID | AMD_SPECULATIVE)) && !(record->to & AMD_DISCARD);
 	return candidate->from;
 }
+
+bool lbr_model_pass(const struct lbr_model *model, const struct engine_branch *branch,
+		    struct lbr_candidate *candidate)
+{
+	struct lbr_record record;
+
+	/* Linux decodes the source at this point; the engine has done so already. */
+	candidate->source = branch->class;
+	lbr_record_write(&record, model->format, branch);
+	return lbr_record_read(&record, model->format, candidate);
+}

@@ -3,7 +3,7 @@
 #ifndef PMU_EXT_X86_LBR_RECORD_H
 #define PMU_EXT_X86_LBR_RECORD_H
 
-#include "kmod/lib/branch/filter.h"
+#include "kmod/lib/branch/model.h"
 
 struct lbr_record {
 	u64 from;

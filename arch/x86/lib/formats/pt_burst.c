@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "arch/x86/lib/formats/pt_burst.h"
+#include "kmod/lib/perf_abi.h"
+#include "kmod/lib/terms.h"
 
 #define TERM(name)	PMU_EXT_TERM_MASK(PMU_EXT_PT_##name)
-
-#define OFFERED_TERMS	(TERM(PT) | TERM(CYC) | TERM(TSC) | TERM(NORETCOMP) | TERM(BRANCH) | \
-			 TERM(CYC_THRESH) | TERM(PSB_PERIOD))
-#define ABSENT_TERMS	(TERM(PWR_EVT) | TERM(FUP_ON_PTW) | TERM(MTC) | TERM(PTW) | \
-			 TERM(MTC_PERIOD) | TERM(EVENT) | TERM(NOTNT))
 
 /* Packet headers, as little-endian numbers. */
 enum {
@@ -56,18 +53,13 @@ static unsigned int psb_period(u64 config)
 	return (config & TERM(PSB_PERIOD)) >> PMU_EXT_PT_PSB_PERIOD_LOW;
 }
 
-int pt_config_check(u64 config)
+int pt_config_check(const struct perf_event_attr *attr)
 {
-	if (config & ~(OFFERED_TERMS | ABSENT_TERMS))
+	bool obeys = attr->config & TERM(PT), branches = attr->config & TERM(BRANCH);
+
+	if (branches && !obeys)
 		return -EINVAL;
-	if ((config & TERM(BRANCH)) && !(config & TERM(PT)))
-		return -EINVAL;
-	if ((config & ABSENT_TERMS) || ((config & TERM(PT)) && !(config & TERM(BRANCH))))
-		return -EOPNOTSUPP;
-	if (!(PMU_EXT_PT_CYCLE_THRESHOLDS & BIT(cyc_thresh(config))) ||
-	    !(PMU_EXT_PT_PSB_PERIODS & BIT(psb_period(config))))
-		return -ERANGE;
-	return 0;
+	return terms_check(pt_terms, attr, NULL) ?: obeys && !branches ? -EOPNOTSUPP : 0;
 }
 
 /* The fewest cycles that a CYC packet may carry. */

@@ -18,6 +18,8 @@
 /* Branches that the engine gives at a time. */
 #define PT_BURST_BATCH		64
 
+struct perf_event_attr;
+
 /* What the bursts of one stream share, in TSC ticks. All zeros before the first. */
 struct pt_burst_clock {
 	u64 counted;		/* CYC packets have accounted for the time up to here */
@@ -56,13 +58,13 @@ struct pt_burst {
 };
 
 /**
- * pt_config_check() - Whether the encoder can serve an event's config.
- * @config: perf_event_attr.config.
+ * pt_config_check() - Whether the encoder can serve an event's terms.
+ * @attr: The event.
  *
  * Return: 0; -EINVAL for a bit or a combination without meaning; -EOPNOTSUPP for
  * a feature that is absent; -ERANGE for a value that caps/ does not list.
  */
-int pt_config_check(u64 config);
+int pt_config_check(const struct perf_event_attr *attr);
 
 /**
  * pt_burst_begin() - Open a burst.

@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What each generation of last-branch hardware selects, and how it stores a branch. */
-#ifndef PMU_EXT_X86_LBR_MODEL_H
-#define PMU_EXT_X86_LBR_MODEL_H
+#ifndef PMU_EXT_BRANCH_MODEL_H
+#define PMU_EXT_BRANCH_MODEL_H
 
-#include "kmod/lib/portable.h"
-#include "uapi/pmu_ext.h"
+#include "kmod/lib/engine.h"
 
 /* The PERF_SAMPLE_BRANCH_* bits up to PRIV_SAVE, which every supported kernel has. */
 #define LBR_NR_REQUEST_BITS	19
@@ -41,7 +40,6 @@ enum lbr_format {
 };
 
 struct lbr_model {
-	const char *name;
 	const struct lbr_select_register *select;
 	/* For each PERF_SAMPLE_BRANCH_* bit, BIT(enum lbr_select_bit) of what it turns on. */
 	const u16 *map;
@@ -50,7 +48,22 @@ struct lbr_model {
 	enum lbr_format format;
 };
 
+/* A record on its way out of the ring, ours or real hardware's. */
+struct lbr_candidate {
+	u64 from;
+	u64 to;
+	enum engine_branch_class source;	/* of the instruction at @from */
+	bool in_tx;
+	bool abort;
+};
+
+/* The architecture supplies the rest. */
+
 /* Indexed by enum pmu_ext_lbr_model. */
 extern const struct lbr_model lbr_models[PMU_EXT_LBR_NR_MODELS];
 
-#endif /* PMU_EXT_X86_LBR_MODEL_H */
+/* Puts a branch through the model's registers. False if they would not give it back. */
+bool lbr_model_pass(const struct lbr_model *model, const struct engine_branch *branch,
+		    struct lbr_candidate *candidate);
+
+#endif /* PMU_EXT_BRANCH_MODEL_H */

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* From IBS op registers, whatever produced them, to the fields of a perf sample. */
-#ifndef PMU_EXT_X86_IBS_DECODE_H
-#define PMU_EXT_X86_IBS_DECODE_H
+/*
+ * From IBS op registers to the fields of a perf sample. Checked against real hardware's,
+ * it then judges ours: their registers and their fields must agree.
+ */
+#ifndef SELFTESTS_IBS_DECODE_H
+#define SELFTESTS_IBS_DECODE_H
 
 #include "kmod/lib/portable.h"
 #include "uapi/pmu_ext_ibs.h"
@@ -50,4 +53,4 @@ unsigned int ibs_hardware_traits(u32 caps, unsigned int family, unsigned int mod
 void ibs_decode(const struct pmu_ext_ibs_regs *regs, unsigned int traits,
 		struct ibs_sample *sample);
 
-#endif /* PMU_EXT_X86_IBS_DECODE_H */
+#endif /* SELFTESTS_IBS_DECODE_H */

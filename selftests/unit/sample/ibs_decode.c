@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/perf_event.h>
 
-#include "arch/x86/lib/formats/ibs_decode.h"
+#include "selftests/unit/sample/ibs_decode.h"
 
 #define HIT(level)	(PERF_MEM_S(LVL, level) | PERF_MEM_S(LVL, HIT))
 #define NUMBER(level)	PERF_MEM_S(LVLNUM, level)

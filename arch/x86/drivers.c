@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which drivers x86-64 has, and what the neutral ones need of it. */
+#include <linux/vmalloc.h>
+#include <asm/tsc.h>
+
+#include "arch/x86/lib/formats/ibs_regs.h"
+#include "arch/x86/lib/formats/ibs_timing.h"
+#include "arch/x86/pt_pmu.h"
+
+struct ext_driver *const ext_drivers[] = { &ext_lbr_driver, &ext_ibs_driver, &ext_pt_driver, NULL };
+
+unsigned int arch_cycles_khz(void)
+{
+	return tsc_khz;
+}
+
+int arch_calibrate_loads(struct latency_classes *classes)
+{
+	void *memory = vmalloc(ibs_calibration_size());
+
+	if (!memory)
+		return -ENOMEM;
+	migrate_disable();
+	ibs_calibrate(memory, classes);
+	migrate_enable();
+	vfree(memory);
+	return 0;
+}
+
+int arch_time_load(u64 addr)
+{
+	return ibs_time_load(addr);
+}
+
+size_t arch_raw_op(void *raw, const struct ibs_op *op, const struct ibs_request *request)
+{
+	struct pmu_ext_ibs_regs regs;
+
+	BUILD_BUG_ON(sizeof(struct pmu_ext_ibs_raw) > ARCH_RAW_OP_SIZE);
+	ibs_regs_encode(&regs, op, request);
+	*(struct pmu_ext_ibs_raw *)raw = (struct pmu_ext_ibs_raw){ PMU_EXT_IBS_CAPS, regs };
+	return sizeof(struct pmu_ext_ibs_raw);
+}
