@@ -14,6 +14,7 @@ DEPMOD     = $(if $(DESTDIR),,depmod $(RELEASE))
 define HELP
 make [KDIR=headers]    pmu_ext.ko and user/pmu-user
 make install           both, under DESTDIR and PREFIX; also uninstall
+make static            user/build/static/pmu-user, one file for any container
 make deb               pmu-ext-dkms and pmu-user packages, in user/build/deb
 make compile_commands.json
 make clean
@@ -48,6 +49,9 @@ module: kernel-headers
 
 user:
 	$(MAKE) -C user
+
+static:
+	$(MAKE) -C user static
 
 install: all
 	$(MAKE) -C user install PREFIX="$(PREFIX)"
@@ -111,5 +115,5 @@ clean:
 	$(RM) -r pmu_ext.ko pmu_ext.o pmu_ext.mod* .*.cmd .module-common.o Module.symvers \
 		modules.order compile_commands.json
 
-.PHONY: all help kernel-headers module user install uninstall deb setup demo test test-all \
-	test-debug test-install check lint bench compile_commands.json clean
+.PHONY: all help kernel-headers module user static install uninstall deb setup demo test \
+	test-all test-debug test-install check lint bench compile_commands.json clean

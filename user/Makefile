@@ -6,22 +6,42 @@ include sources.mk
 
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
+# Where the objects and the program go.
+O       = build
+PROGRAM = $(if $(filter build,$(O)),,$(O)/)pmu-user
 
-OBJS := $(patsubst $(ROOT)/%.c,build/%.o,$(COMMAND_SRCS) $(USER_LIB_SRCS) $(PORTABLE_SRCS))
+ifneq ($(filter-out clean uninstall static,$(or $(MAKECMDGOALS),all)),)
+include libraries.mk
+endif
 
-pmu-user: $(OBJS)
-	$(CC) -Wl,--gc-sections $(LDFLAGS) -o $@ $^ $(USER_LDLIBS)
+each     = $(foreach name,$(1),$($(name)-$(2)))
+SRCS     = $(patsubst $(ROOT)/%,%,$(COMMAND_SRCS) $(USER_LIB_SRCS) $(PORTABLE_SRCS))
+OBJS    := $(patsubst %.c,$(O)/%.o,$(filter-out $(call each,$(LEFT_OUT),sources),$(SRCS)))
 
-build/%.o: $(ROOT)/%.c
+$(PROGRAM): $(OBJS)
+	$(CC) -Wl,--gc-sections $(LDFLAGS) -o $@ $(filter %.o,$^) \
+		$(NEEDED_LDLIBS) $(call each,$(BUILT_IN),link)
+	@$(foreach name,$(LEFT_OUT),echo '$@ is built without $($(name)-loss)' >&2;)
+
+$(O)/%.o: $(ROOT)/%.c $(O)/left-out
 	@mkdir -p $(@D)
-	$(CC) $(USER_CPPFLAGS) $(CPPFLAGS) $(USER_CFLAGS) -ffunction-sections $(CFLAGS) -MMD -MP -MT $@ -c -o $@ $<
+	$(CC) $(USER_CPPFLAGS) $(LEFT_OUT:%=-DWITH_%=0) $(CPPFLAGS) $(USER_CFLAGS) \
+		-ffunction-sections $(CFLAGS) -MMD -MP -MT $@ -c -o $@ $<
+
+# Written only when it changes, so that a library that comes or goes rebuilds all.
+$(O)/left-out: FORCE
+	@mkdir -p $(@D)
+	@echo $(LEFT_OUT) | cmp -s - $@ || echo $(LEFT_OUT) >$@
+
+static:
+	$(MAKE) O=$(O)/static LDFLAGS='$(LDFLAGS) -static -s'
 
 BIN        := $(DESTDIR)$(PREFIX)/bin/pmu-user
 MAN        := $(DESTDIR)$(PREFIX)/share/man/man1/pmu-user.1
 COMPLETION := $(DESTDIR)$(PREFIX)/share/bash-completion/completions/pmu-user
 
-install: pmu-user
-	install -D -m 755 pmu-user "$(BIN)"
+install: $(PROGRAM)
+	install -D -m 755 $(PROGRAM) "$(BIN)"
 	install -D -m 644 pmu-user.1 "$(MAN)"
 	install -D -m 644 pmu-user.bash "$(COMPLETION)"
 
@@ -31,6 +51,6 @@ uninstall:
 clean:
 	$(RM) -r build pmu-user
 
-.PHONY: install uninstall clean
+.PHONY: static install uninstall clean FORCE
 
 -include $(OBJS:.o=.d)

@@ -11,8 +11,15 @@
 
 #include "uapi/pmu_ext.h"
 #include "user/command.h"
+#include "user/lib/util/libraries.h"
 
-const char *argp_program_version = "pmu-user " PMU_EXT_VERSION;
+static void print_version(FILE *out, struct argp_state *unused)
+{
+	fputs("pmu-user " PMU_EXT_VERSION "\n", out);
+	fprintf(out, "Built in: libelf zstd json-c%s%s%s%s\n", WITH_zydis ? " Zydis" : "",
+		WITH_libipt ? " libipt" : "", WITH_opencsd ? " OpenCSD" : "",
+		WITH_libmnl ? " libmnl" : "");
+}
 
 static void print_usage(FILE *out)
 {
@@ -38,7 +45,7 @@ static int dispatch(int argc, char **argv)
 		return EXIT_FINE;
 	}
 	if (!strcmp(argv[0], "--version") || !strcmp(argv[0], "-V")) {
-		puts(argp_program_version);
+		print_version(stdout, NULL);
 		return EXIT_FINE;
 	}
 	for (const struct command *const *entry = commands; entry < commands_end; entry++) {
@@ -72,6 +79,7 @@ int main(int argc, char **argv)
 
 	fill_closed_streams();
 	program_invocation_name = program_invocation_short_name;
+	argp_program_version_hook = print_version;
 	argp_err_exit_status = EXIT_BAD_INPUT;
 	if (argc < 2) {
 		print_usage(stderr);

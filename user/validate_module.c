@@ -11,6 +11,7 @@
 #include "user/lib/event/open.h"
 #include "user/lib/judge/print.h"
 #include "user/lib/selfcheck/cases.h"
+#include "user/lib/util/libraries.h"
 #include "user/validate_module.h"
 
 #define PERIOD		500009	/* nanoseconds, or events of the trigger */
@@ -252,6 +253,8 @@ static void run_case(struct suite *suite, const struct known_case *spec)
 	else if (spec->needs == NEEDS_PHYSICAL &&
 		 !known_loop_physical(&suite->loop, suite->loop.arrays[0]))
 		print_skip(suite, spec, "physical addresses in pagemap need CAP_SYS_ADMIN");
+	else if (spec->needs == NEEDS_TRACE && !WITH_libipt)
+		print_skip(suite, spec, "checking a trace" NEEDS_LIBRARY("libipt"));
 	else if (spec->needs == NEEDS_NEIGHBOUR)
 		run_with_neighbour(suite, &trial);
 	else

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <libmnl/libmnl.h>
-#include <linux/genetlink.h>
-#include <stdio.h>
-
 #include "uapi/pmu_ext_netlink.h"
 #include "user/lib/event/module_state.h"
+#include "user/lib/util/libraries.h"
+
+#if WITH_libmnl
+#include <libmnl/libmnl.h>
+#include <linux/genetlink.h>
 
 #define MESSAGE_SIZE	16384
 
@@ -145,16 +146,26 @@ static int ask_all(struct mnl_socket *socket, struct module_state *state)
 	return state->has_counters || errno == EPERM ? 0 : -1;
 }
 
-int module_state_read(struct module_state *state, struct failure *why)
+static int ask_module(struct module_state *state, struct failure *why)
 {
 	struct mnl_socket *socket = mnl_socket_open(NETLINK_GENERIC);
-	int err;
+	int err = ask_all(socket, state);
 
-	memset(state, 0, sizeof(*state));
-	err = ask_all(socket, state);
 	if (err)
 		failure_set(why, "the module is loaded, but netlink cannot reach it from here: %m");
 	if (socket)
 		mnl_socket_close(socket);
-	return pmu_type("ext_lbr") < 0 ? 0 : err;
+	return err;
+}
+#else
+static int ask_module(struct module_state *state, struct failure *why)
+{
+	return fail(why, "the module is loaded, but asking it" NEEDS_LIBRARY("libmnl"));
+}
+#endif
+
+int module_state_read(struct module_state *state, struct failure *why)
+{
+	memset(state, 0, sizeof(*state));
+	return ask_module(state, why) && pmu_type("ext_lbr") >= 0 ? -1 : 0;
 }

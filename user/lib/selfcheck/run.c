@@ -4,6 +4,7 @@
 #include "user/lib/event/open.h"
 #include "user/lib/selfcheck/match.h"
 #include "user/lib/selfcheck/run.h"
+#include "user/lib/util/libraries.h"
 #include "user/lib/util/must.h"
 
 /* Two runs together stay within the default kernel.perf_event_mlock_kb. */
@@ -73,7 +74,10 @@ static void take_trace(struct known_run *run, const struct ring_trace *trace)
 	memcpy(bytes, pieces[0].iov_base, pieces[0].iov_len);
 	if (pieces[1].iov_len)
 		memcpy(bytes + pieces[0].iov_len, pieces[1].iov_base, pieces[1].iov_len);
-	count = known_match_trace(run->loop, bytes, trace->size, &why);
+	if (WITH_libipt)
+		count = known_match_trace(run->loop, bytes, trace->size, &why);
+	else
+		count = fail(&why, "checking a trace" NEEDS_LIBRARY("libipt"));
 	if (count < 0)
 		note_mismatch(run, &why);
 	else
