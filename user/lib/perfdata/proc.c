@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "user/lib/util/read_line.h"
+
 struct maps_walk {
 	pid_t pid;
 	proc_map_fn visit;
@@ -15,6 +17,22 @@ struct maps_walk {
 	bool found;
 	int result;
 };
+
+/* NSpid has our id in the namespace of /proc, then in each one down to our own. */
+bool proc_is_ours(void)
+{
+	static int ours = -1;
+	char ids[32], *rest;
+
+	if (ours < 0) {
+		if (!*read_field("/proc/self/status", "NSpid", ids, sizeof(ids)))
+			read_field("/proc/self/status", "Pid", ids, sizeof(ids));
+		ours = strtol(ids, &rest, 10) == getpid() && !*rest;
+	}
+	if (!ours)
+		errno = ESRCH;
+	return ours;
+}
 
 static long read_file(void *fd, char *bytes, size_t size)
 {
@@ -53,6 +71,8 @@ int proc_walk_maps(pid_t pid, proc_map_fn visit, void *context)
 {
 	struct maps_walk walk = { .pid = pid, .visit = visit, .context = context };
 
+	if (!proc_is_ours())
+		return -1;
 	if (!walk_thread_maps(pid, &walk) && !walk.result)
 		proc_walk_tasks(pid, walk_thread_maps, &walk);
 	return walk.result;
@@ -67,7 +87,7 @@ int proc_walk_tasks(pid_t pid, proc_id_fn visit, void *context)
 
 	if (pid != -1)
 		snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	dir = opendir(path);
+	dir = proc_is_ours() ? opendir(path) : NULL;
 	if (!dir)
 		return -1;
 	while (!result && (entry = readdir(dir))) {

@@ -9,6 +9,9 @@
 
 typedef int (*proc_id_fn)(pid_t id, void *context);
 
+/* False if /proc is absent, or is that of another pid namespace: walks then fail. */
+bool proc_is_ours(void);
+
 /* The mappings of a process, even if its main thread has ended. */
 int proc_walk_maps(pid_t pid, proc_map_fn visit, void *context);
 

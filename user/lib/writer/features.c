@@ -1,95 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <glob.h>
-#include <search.h>
-#include <sys/mman.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "uapi/pmu_ext.h"
-#include "user/lib/util/array.h"
-#include "user/lib/symbols/image.h"
+#include "user/lib/util/must.h"
 #include "user/lib/writer/features.h"
 #include "user/lib/event/pmu.h"
 #include "user/lib/util/read_line.h"
 
 #define NODES	"/sys/devices/system/node/node"
-
-static size_t kernel_build_id(u8 id[PERF_BUILD_ID_MAX])
-{
-	FILE *file = fopen("/sys/kernel/notes", "re");
-	u8 notes[4096];
-	size_t size;
-
-	if (!file)
-		return 0;
-	size = fread(notes, 1, sizeof(notes), file);
-	fclose(file);
-	return image_notes_build_id(notes, size, 4, id);
-}
-
-/* A process in a container means its own file by that name. Once it has gone, ours must do. */
-static size_t file_build_id(const struct perf_mmap *map, u8 id[PERF_BUILD_ID_MAX])
-{
-	struct image_cache *cache = image_cache_new(NULL);
-	char path[PATH_MAX + 32];
-	size_t size;
-
-	snprintf(path, sizeof(path), "/proc/%u/root%s", map->pid, map->filename);
-	size = image_build_id(image_get(cache, path, NULL, 0), id) ?:
-	       image_build_id(image_get(cache, map->filename, NULL, 0), id);
-	image_cache_free(cache);
-	return size;
-}
-
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(a, b);
-}
-
-static const struct perf_event_header *add_build_id(struct perf_features *features,
-						    const char *name, u16 cpumode, const u8 *id,
-						    size_t id_size)
-{
-	struct perf_build_id_entry *entry;
-	size_t size = roundup(sizeof(*entry) + strlen(name) + 1, sizeof(u64));
-
-	entry = must(calloc(1, size));
-	entry->header = (struct perf_event_header){
-		PERF_RECORD_HEADER_BUILD_ID, cpumode | PERF_BUILD_ID_HAS_SIZE, size
-	};
-	entry->pid = -1;
-	entry->size = id_size;
-	memcpy(entry->id, id, id_size);
-	memcpy(entry + 1, name, strlen(name) + 1);
-	features->build_ids = array_grow(features->build_ids, features->nr_build_ids,
-					 sizeof(void *));
-	features->build_ids[features->nr_build_ids++] = entry;
-	return &entry->header;
-}
-
-/* The vdso gets none: perf would then look for it in its cache alone, where we put nothing. */
-const struct perf_event_header *perf_features_note_map(struct perf_features *features,
-						       const struct perf_event_header *header)
-{
-	u8 id[PERF_BUILD_ID_MAX];
-	struct perf_record record;
-	const char *name;
-	size_t size;
-	bool kernel;
-
-	if (perf_record_parse(NULL, header, &record) || !(record.mmap.prot & PROT_EXEC))
-		return NULL;
-	kernel = !strncmp(record.mmap.filename, PERF_KERNEL_NAME, strlen(PERF_KERNEL_NAME));
-	name = kernel ? PERF_KERNEL_NAME : record.mmap.filename;
-	if ((!kernel && *name != '/') || tfind(name, &features->files, compare_names))
-		return NULL;
-	must(tsearch(must(strdup(name)), &features->files, compare_names));
-	size = kernel ? kernel_build_id(id) : file_build_id(&record.mmap, id);
-	if (!size)
-		return NULL;
-	return add_build_id(features, name,
-			    kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER, id, size);
-}
 
 static void put_u32(FILE *out, u32 value)
 {
@@ -247,9 +167,10 @@ static bool put_feature(FILE *out, const struct perf_features *features, unsigne
 {
 	switch (feature) {
 	case PERF_FEATURE_BUILD_ID:
-		for (size_t i = 0; i < features->nr_build_ids; i++)
-			fwrite(features->build_ids[i], features->build_ids[i]->header.size, 1, out);
-		return features->nr_build_ids;
+		for (size_t i = 0; i < features->build_ids.count; i++)
+			fwrite(features->build_ids.entries[i],
+			       features->build_ids.entries[i]->header.size, 1, out);
+		return features->build_ids.count;
 	case PERF_FEATURE_VERSION:
 		put_string(out, "pmu-user " PMU_EXT_VERSION);
 		return true;
@@ -292,10 +213,7 @@ void perf_features_release(struct perf_features *features)
 		free(features->events[i].name);
 		free(features->events[i].ids);
 	}
-	for (size_t i = 0; i < features->nr_build_ids; i++)
-		free(features->build_ids[i]);
-	tdestroy(features->files, free);
+	build_ids_release(&features->build_ids);
 	free(features->events);
-	free(features->build_ids);
 	free(features->auxtraces);
 }

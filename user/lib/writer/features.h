@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "user/lib/perfdata/format.h"
+#include "user/lib/writer/build_ids.h"
 
 struct written_event {
 	struct perf_event_attr attr;
@@ -18,22 +18,10 @@ struct perf_features {
 	char *const *cmdline;
 	struct written_event *events;
 	size_t nr_events;
-	struct perf_build_id_entry **build_ids;
-	size_t nr_build_ids;
-	void *files;			/* a tsearch() tree of the names that were looked at */
+	struct build_ids build_ids;
 	struct perf_section *auxtraces;	/* where the AUXTRACE records are */
 	size_t nr_auxtraces;
 };
-
-/**
- * perf_features_note_map() - Find the build id of a file that is mapped as code.
- * @features: What is known so far.
- * @header: An MMAP or MMAP2 record.
- *
- * Return: The entry, which is also a BUILD_ID record, if it is new; else NULL.
- */
-const struct perf_event_header *perf_features_note_map(struct perf_features *features,
-						       const struct perf_event_header *header);
 
 /**
  * perf_features_make() - Lay out one feature.

@@ -5,8 +5,13 @@
 #include "user/lib/util/array.h"
 #include "user/lib/perfdata/compose.h"
 #include "user/lib/writer/features.h"
+#include "user/lib/writer/spool.h"
 #include "user/lib/writer/writer.h"
 #include "user/lib/util/write_all.h"
+
+/* How far a pipe's reader may lag before samples and trace are dropped, and before we give up. */
+#define DROPPING_BACKLOG	((size_t)PERF_WRITER_BACKLOG_MIB << 20)
+#define HOPELESS_BACKLOG	(4 * DROPPING_BACKLOG)
 
 struct perf_writer {
 	char *path;
@@ -14,6 +19,8 @@ struct perf_writer {
 	char *new_path;		/* where we write until it has gone there */
 	int fd;
 	bool pipe;
+	struct spool *spool;	/* of a pipe, once it has begun */
+	u64 dropped_told;	/* in LOST records */
 	bool regular;
 	bool created;
 	bool begun;
@@ -39,9 +46,25 @@ static void note_errno(struct perf_writer *writer)
 		failure_set(&writer->why, "cannot write %s: %m", writer->path);
 }
 
+/* As write_all(). */
+static size_t put(struct perf_writer *writer, const void *bytes, size_t size)
+{
+	if (!writer->spool)
+		return write_all(writer->fd, bytes, size);
+	if (spool_backlog(writer->spool) > HOPELESS_BACKLOG && !result(writer))
+		failure_set(&writer->why, "the reader of %s is %zu MiB behind", writer->path,
+			    HOPELESS_BACKLOG >> 20);
+	return spool_write(writer->spool, bytes, size) ? size : 0;
+}
+
+static bool reader_lags(const struct perf_writer *writer)
+{
+	return writer->spool && spool_backlog(writer->spool) > DROPPING_BACKLOG;
+}
+
 static bool write_out(struct perf_writer *writer, const void *bytes, size_t size)
 {
-	if (write_all(writer->fd, bytes, size) == size)
+	if (put(writer, bytes, size) == size)
 		return true;
 	note_errno(writer);
 	return false;
@@ -55,7 +78,7 @@ static void write_at(struct perf_writer *writer, u64 offset, const void *bytes, 
 
 static void flush(struct perf_writer *writer)
 {
-	size_t done = write_all(writer->fd, writer->buffer, writer->buffered);
+	size_t done = put(writer, writer->buffer, writer->buffered);
 	struct perf_event_header header;
 	size_t kept = done;
 
@@ -100,6 +123,7 @@ static bool append_parts(struct perf_writer *writer, u32 type, const void *first
 
 static void begin_pipe(struct perf_writer *writer)
 {
+	writer->spool = spool_new(writer->fd);
 	writer->header.size = PERF_PIPE_HEADER_SIZE;
 	write_out(writer, &writer->header, writer->header.size);
 	writer->totals.bytes = writer->header.size;
@@ -219,6 +243,8 @@ static int open_stdout(struct perf_writer *writer, struct failure *why)
 
 static void release(struct perf_writer *writer)
 {
+	if (writer->spool)
+		spool_finish(writer->spool);
 	if (writer->fd >= 0)
 		close(writer->fd);
 	perf_features_release(&writer->features);
@@ -271,7 +297,6 @@ int perf_writer_add_event(struct perf_writer *writer, const struct perf_event_at
 
 static void take_note(struct perf_writer *writer, const struct perf_event_header *header)
 {
-	const struct perf_event_header *build_id;
 	struct perf_record record;
 
 	switch (header->type) {
@@ -287,24 +312,37 @@ static void take_note(struct perf_writer *writer, const struct perf_event_header
 		if (!perf_record_parse(NULL, header, &record))
 			writer->totals.aux_truncated += record.aux.flags & PERF_AUX_FLAG_TRUNCATED;
 		break;
-	case PERF_RECORD_MMAP:
-	case PERF_RECORD_MMAP2:
-		build_id = perf_features_note_map(&writer->features, header);
-		if (build_id && writer->pipe)
-			append(writer, build_id);
-		break;
 	default:
 		break;
 	}
+}
+
+/* Returns the record as it is to be written. */
+static const struct perf_event_header *note_map(struct perf_writer *writer,
+						const struct perf_event_header *header)
+{
+	struct perf_event_header *copy = memmove(&writer->scratch, header, header->size);
+	const struct perf_event_header *entry;
+
+	entry = build_ids_note_map(&writer->features.build_ids, copy);
+	if (entry && writer->pipe)
+		append(writer, entry);
+	return copy;
 }
 
 int perf_writer_record(struct perf_writer *writer, const struct perf_event_header *header)
 {
 	if (begin(writer))
 		return -1;
+	writer->round_open = true;
+	if (header->type == PERF_RECORD_SAMPLE && reader_lags(writer)) {
+		writer->totals.dropped++;
+		return 0;
+	}
+	if (header->type == PERF_RECORD_MMAP || header->type == PERF_RECORD_MMAP2)
+		header = note_map(writer, header);
 	take_note(writer, header);
 	append(writer, header);
-	writer->round_open = true;
 	return result(writer);
 }
 
@@ -351,6 +389,10 @@ int perf_writer_auxtrace(struct perf_writer *writer, const struct perf_auxtrace 
 
 	for (size_t i = 0; i < nr_pieces; i++)
 		size += pieces[i].iov_len;
+	if (reader_lags(writer)) {
+		writer->totals.aux_dropped += size;
+		return result(writer);
+	}
 	record.auxtrace.size = roundup(size, sizeof(u64));
 	header = compose(writer, NULL, &record);
 	flush(writer);
@@ -375,10 +417,26 @@ int perf_writer_auxtrace(struct perf_writer *writer, const struct perf_auxtrace 
 	return 0;
 }
 
+static void tell_of_dropped(struct perf_writer *writer)
+{
+	const struct written_event *event = writer->features.events;
+	struct perf_record record = {
+		.type = PERF_RECORD_LOST,
+		.lost = writer->totals.dropped - writer->dropped_told,
+	};
+
+	if (!record.lost)
+		return;
+	record.sample.id = event->ids[0];
+	append(writer, perf_record_compose(&event->attr, &record, &writer->scratch));
+	writer->dropped_told = writer->totals.dropped;
+}
+
 static void end_round(struct perf_writer *writer)
 {
 	const struct perf_event_header round = { PERF_RECORD_FINISHED_ROUND, 0, sizeof(round) };
 
+	tell_of_dropped(writer);
 	append(writer, &round);
 	flush(writer);
 	writer->round_open = false;
@@ -452,9 +510,13 @@ int perf_writer_close(struct perf_writer *writer, struct failure *why)
 	/* To perf, a file without a single record is one that was never finished. */
 	if (writer->totals.bytes == writer->header.data.offset)
 		end_round(writer);
+	tell_of_dropped(writer);
 	flush(writer);
 	if (!writer->pipe)
 		finish_file(writer);
+	else if (!spool_finish(writer->spool))
+		note_errno(writer);
+	writer->spool = NULL;
 	if (close(writer->fd))
 		note_errno(writer);
 	writer->fd = -1;

@@ -14,6 +14,9 @@
 #include "user/lib/util/failure.h"
 #include "user/lib/perfdata/record.h"
 
+/* Only closing waits for a pipe's reader. Once it is this far behind, samples are dropped. */
+#define PERF_WRITER_BACKLOG_MIB	32
+
 struct perf_writer;
 
 struct perf_writer_totals {
@@ -22,6 +25,7 @@ struct perf_writer_totals {
 	u64 lost;		/* records that the kernel had no room for */
 	u64 aux_bytes;
 	u64 aux_truncated;	/* times that an AUX ring was full */
+	u64 dropped, aux_dropped;	/* samples and bytes of trace, while the reader lagged */
 };
 
 /**
