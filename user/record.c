@@ -92,6 +92,8 @@ static void report(const struct recording *recording, const struct perf_writer_t
 	const char *name = strcmp(request->output, "-") ? request->output : "standard output";
 	char trace[48] = "";
 
+	outcome_report(recording->job.outcome, totals,
+		       request->options.command && !recording->job.running);
 	if (totals->lost)
 		error(0, 0, "warning: %llu records were lost; raise -m, or lower the rate",
 		      totals->lost);
@@ -160,6 +162,7 @@ static int record(struct recording *recording, char **cmdline)
 	if (!strcmp(request->output, "-"))
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 	announce(recording);
+	recording->job.outcome = outcome_new(&recording->plan, &request->options);
 	progress_start(&recording->job.progress, "recording", 0, request->options.command);
 	recording->job.progress.enabled &= !request->quiet;
 	ran = !record_events(&recording->job, &why);
@@ -169,6 +172,7 @@ static int record(struct recording *recording, char **cmdline)
 	err = ran ? finish_file(recording, &why) : -1;
 	if (err)
 		error(0, 0, "%s", why.text);
+	outcome_free(recording->job.outcome);
 	status = wait_for_command(recording);
 	return err && (ran || !status) ? EXIT_BAD_INPUT : status;
 }

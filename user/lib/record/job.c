@@ -36,6 +36,7 @@ void record_job_emit(struct record_job *job, struct perf_record *record)
 {
 	record->sample.id = TIMER_ID;
 	record->sample.stream_id = TIMER_ID;
+	outcome_observe(job->outcome, record);
 	perf_writer_compose(job->writer, &job->plan->events[0].spec.attr, record);
 }
 

@@ -4,13 +4,14 @@
 #define PMU_USER_RECORD_JOB_H
 
 #include "user/lib/writer/writer.h"
-#include "user/lib/record/plan.h"
+#include "user/lib/record/outcome.h"
 #include "user/lib/util/progress.h"
 
 struct record_job {
 	struct record_plan *plan;
 	const struct record_options *options;
 	struct perf_writer *writer;
+	struct outcome *outcome;
 	struct progress progress;
 
 	/* Set by the recorder: the command while it is still to be waited for, then its status. */

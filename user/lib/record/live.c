@@ -164,8 +164,10 @@ static void copy_round(struct session *session, bool with_trace)
 	for (size_t i = 0; i < session->set.nr_rings; i++) {
 		struct ring *ring = &session->set.rings[i].ring;
 
-		while (ring->page && (header = ring_next(ring)))
+		while (ring->page && (header = ring_next(ring))) {
+			outcome_observe_bytes(session->job->outcome, header);
 			perf_writer_record(session->job->writer, header);
+		}
 	}
 	if (with_trace)
 		copy_trace(session);
