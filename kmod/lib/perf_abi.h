@@ -85,6 +85,13 @@
 
 #ifndef PERF_SAMPLE_WEIGHT_TYPE
 #define PERF_SAMPLE_WEIGHT_TYPE			(PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT)
+union perf_sample_weight {
+	__u64 full;
+	struct {
+		__u32 var1_dw;
+		__u16 var2_w, var3_w;
+	};
+};
 #endif
 
 /* Fields that older headers call reserved, laid over the structures that hold them. */
@@ -98,11 +105,16 @@ struct perf_branch_newer {
 	__u64 older_flags : 24, spec : 2, new_type : 4, priv : 3;
 };
 
+struct perf_data_src_newer {
+	__u64 older_fields : 40, mem_blk : 3, mem_hops : 3;
+};
+
 /* As in PERF_NEWER(&entry)->priv or PERF_NEWER(attr)->sigtrap, to read or to write. */
-#define PERF_NEWER(pointer) _Generic((pointer),						\
-	struct perf_event_attr * :		(struct perf_attr_newer *)(pointer),	\
-	const struct perf_event_attr * :	(const struct perf_attr_newer *)(pointer), \
-	struct perf_branch_entry * :		(struct perf_branch_newer *)(pointer),	\
-	const struct perf_branch_entry * :	(const struct perf_branch_newer *)(pointer))
+#define PERF_NEWER(pointer) _Generic((pointer),							\
+	struct perf_event_attr * :		(struct perf_attr_newer *)(pointer),		\
+	const struct perf_event_attr * :	(const struct perf_attr_newer *)(pointer),	\
+	struct perf_branch_entry * :		(struct perf_branch_newer *)(pointer),		\
+	const struct perf_branch_entry * :	(const struct perf_branch_newer *)(pointer),	\
+	union perf_mem_data_src * :		(struct perf_data_src_newer *)(pointer))
 
 #endif /* PMU_EXT_PERF_ABI_H */
