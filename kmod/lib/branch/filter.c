@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/perf_event.h>
-
 #include "kmod/lib/branch/filter.h"
+#include "kmod/lib/perf_abi.h"
 
 #define IS(class)	BIT(LBR_CLASS_##class)
 #define WHEN(request)	PERF_SAMPLE_BRANCH_##request##_SHIFT

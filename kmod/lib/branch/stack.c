@@ -112,8 +112,9 @@ static bool read_slot(const struct lbr_request *request, const struct engine_bra
 		.from = candidate.from,
 		.to = candidate.to,
 		.type = request->save_type ? lbr_perf_type(class) : PERF_BR_UNKNOWN,
-		.priv = request->save_privilege ? PERF_BR_PRIV_USER : PERF_BR_PRIV_UNKNOWN,
 	};
+	if (request->save_privilege)
+		PERF_NEWER(entry)->priv = PERF_BR_PRIV_USER;
 	return true;
 }
 

@@ -3,9 +3,8 @@
 #ifndef PMU_EXT_BRANCH_STACK_H
 #define PMU_EXT_BRANCH_STACK_H
 
-#include <linux/perf_event.h>
-
 #include "kmod/lib/branch/filter.h"
+#include "kmod/lib/perf_abi.h"
 
 /* What an ext_lbr event asks for, with the defaults filled in. */
 struct lbr_request {

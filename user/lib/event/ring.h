@@ -3,9 +3,9 @@
 #ifndef PMU_USER_EVENT_RING_H
 #define PMU_USER_EVENT_RING_H
 
-#include <linux/perf_event.h>
 #include <sys/uio.h>
 
+#include "kmod/lib/perf_abi.h"
 #include "user/lib/util/failure.h"
 
 struct ring {

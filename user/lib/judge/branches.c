@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Checks a branch stack, from its oldest entry to the sample's ip. */
+#include "kmod/lib/perf_abi.h"
 #include "user/lib/judge/case.h"
 
 #define MAX_OPEN_CALLS	64
@@ -31,7 +32,7 @@ static enum judge_reason excuse(const struct judge *judge, const struct perf_bra
 		return REASON_NONE;
 	if (!entry->from || !entry->to)
 		return REASON_EMPTY;
-	if (entry->spec == PERF_BR_SPEC_WRONG_PATH)
+	if (PERF_NEWER(entry)->spec == PERF_BR_SPEC_WRONG_PATH)
 		return REASON_SPECULATIVE;
 	return entry->abort ? REASON_INTERRUPT : REASON_NONE;
 }
@@ -83,7 +84,7 @@ static void check_class(struct walk *walk)
 
 static bool has_type(const struct walk *walk)
 {
-	return walk->entry->type || walk->entry->priv ||
+	return walk->entry->type || PERF_NEWER(walk->entry)->priv ||
 	       (walk->filter & PERF_SAMPLE_BRANCH_TYPE_SAVE);
 }
 
@@ -95,9 +96,9 @@ static void check_type(struct walk *walk)
 	struct judge *judge = walk->judge;
 	bool promised = judge->from_engine && (walk->filter & PERF_SAMPLE_BRANCH_TYPE_SAVE);
 
-	if (entry->priv && entry->priv != level)
+	if (PERF_NEWER(entry)->priv && PERF_NEWER(entry)->priv != level)
 		show_entry(walk, judge_wrong(judge, CHECK_TYPE, "privilege level %u, not %u",
-					     (unsigned int)entry->priv, level));
+					     (unsigned int)PERF_NEWER(entry)->priv, level));
 	else if (entry->type == type)
 		judge_right(judge, CHECK_TYPE);
 	else if (!entry->type && !promised)

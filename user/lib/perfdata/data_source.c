@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/perf_event.h>
 #include <stdio.h>
 
+#include "kmod/lib/perf_abi.h"
 #include "user/lib/perfdata/data_source.h"
 
 struct phrase {
@@ -57,8 +57,8 @@ static void add_level(struct phrase *phrase, union perf_mem_data_src source)
 		if (source.mem_remote)
 			add(phrase, "remote");
 		add(phrase, numbered[source.mem_lvl_num]);
-		if (hops[source.mem_hops])
-			add(phrase, hops[source.mem_hops]);
+		if (hops[PERF_NEWER(&source)->mem_hops])
+			add(phrase, hops[PERF_NEWER(&source)->mem_hops]);
 	} else {
 		add_any_of(phrase, source.mem_lvl / PERF_MEM_LVL_L1,
 			   NAMES("L1", "LFB", "L2", "L3", "RAM", "remote RAM (1 hop)",
@@ -89,7 +89,7 @@ const char *data_source_text(u64 value, char buf[DATA_SOURCE_TEXT_SIZE])
 		 NAMES("none", "hit", "miss", "hitm", "forward", "peer"));
 	add_tlb(&phrase, source.mem_dtlb);
 	add_part(&phrase, NULL, source.mem_lock, NAMES("locked"));
-	add_part(&phrase, "blocked by", source.mem_blk, NAMES("data", "address"));
+	add_part(&phrase, "blocked by", PERF_NEWER(&source)->mem_blk, NAMES("data", "address"));
 	if (!*buf)
 		add(&phrase, "unknown");
 	return buf;

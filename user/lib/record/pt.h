@@ -6,8 +6,7 @@
 #ifndef PMU_USER_RECORD_PT_H
 #define PMU_USER_RECORD_PT_H
 
-#include <linux/perf_event.h>
-
+#include "kmod/lib/perf_abi.h"
 #include "kmod/lib/portable.h"
 
 #define PT_AUXTRACE_TYPE	1

@@ -12,7 +12,7 @@
 static inline json_object *field_add(json_object *object, const char *key, json_object *value)
 {
 	json_object_object_add_ex(object, key, value,
-				  JSON_C_OBJECT_ADD_KEY_IS_NEW | JSON_C_OBJECT_ADD_CONSTANT_KEY);
+				  JSON_C_OBJECT_ADD_KEY_IS_NEW | JSON_C_OBJECT_KEY_IS_CONSTANT);
 	return value;
 }
 
