@@ -21,4 +21,5 @@ cold=$(median_depth $((16 << 20)))
 check "cold memory: every entry is true" pmu-user validate perf.data
 check "its stacks are short: $cold" test "$cold" -gt 2 -a "$cold" -lt 16
 check_status "with skip it is refused" 255 "${perf[@]}" -e ext_lbr/balance,skip=4/u -- true
+check_match "as senseless" 'Invalid (event|argument)' "$output"
 finish

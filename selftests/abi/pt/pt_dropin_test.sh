@@ -23,8 +23,12 @@ check "its trace has CYC packets" test "$(count "$summary" CYC)" -gt 0
 check "perf records threads without times" "${record[@]}" -o untimed.data -e intel_pt/burst=24/u \
 	"$BUILD/workloads/take_turns"
 check_threads "by AUX records" untimed.data
-check "perf, which has no times to go by, fails that check" test "ping ping,pong pong" != \
-	"$(perf script -i untimed.data --itrace=b -F comm,ip,sym,symoff | who_ran_what)"
+check_equal "that check notices threads that are mixed up" "ping ping,ping pong" \
+	"$(pmu-user trace untimed.data | sed 's/^ *pong /ping /' | who_ran_what)"
+check "perf decodes that trace" perf script -i untimed.data --itrace=b -F comm,ip,sym,symoff
+check_equal "but gives both threads' code to one" 1 \
+	"$(awk '/ ping\+/ { ping[$1] } / pong\+/ { pong[$1] }
+		END { for (name in ping) both += name in pong; print (both > 0) }' <<<"$output")"
 
 check_own_recording own
 finish

@@ -372,22 +372,59 @@ TEST(senseless_requests_are_refused)
 	EXPECT_EQ(-EOPNOTSUPP, perf_open_self(&kernel_only));
 }
 
-TEST(a_ring_that_outlives_its_event_keeps_the_module)
+static int module_references(void)
 {
-	struct perf_event_attr pt = pmu_attr("ext_pt", 1, 0), clock = pmu_attr("cpu-clock", 1, 0);
-	static struct ring first, second;
+	FILE *file = fopen("/sys/module/pmu_ext/refcnt", "r");
+	int count;
+
+	if (!file || fscanf(file, "%d", &count) != 1)
+		abort();
+	fclose(file);
+	return count;
+}
+
+/* Maps the ring of an event of @pmu, and then again through a clock that writes into it. */
+static int map_twice(const char *pmu, struct ring *first, struct ring *second)
+{
+	struct perf_event_attr owner = pmu_attr(pmu, 1, 0), clock = pmu_attr("cpu-clock", 1, 0);
 	int other = perf_open_self(&clock);
 
-	ASSERT_EQ(ring_map(&first, perf_open_self(&pt), 1), 0);
-	ASSERT_EQ(ring_map_aux(&first, 1, false), 0);
-	ASSERT_EQ(ioctl(other, PERF_EVENT_IOC_SET_OUTPUT, first.fd), 0);
-	if (ring_map(&second, other, 1) || ring_map_aux(&second, 1, false))
+	if (ring_map(first, perf_open_self(&owner), 1) ||
+	    ioctl(other, PERF_EVENT_IOC_SET_OUTPUT, first->fd))
+		abort();
+	return ring_map(second, other, 1);
+}
+
+TEST(a_ring_that_outlives_its_event_keeps_the_module)
+{
+	static struct ring first, second;
+
+	/* The kernel's own PMU decides the skip, so that no fault of ours can. */
+	if (map_twice("cpu-clock", &first, &second))
 		SKIP(return, "this kernel maps no ring through a redirected event");
+	ASSERT_EQ(map_twice("ext_pt", &first, &second), 0);
+	ASSERT_EQ(ring_map_aux(&first, 1, false), 0);
+	ASSERT_EQ(ring_map_aux(&second, 1, false), 0);
 	ring_unmap(&first);
 	close(first.fd);
-	EXPECT_NE(system("grep -qx 0 /sys/module/pmu_ext/refcnt"), 0);
+	EXPECT_EQ(module_references(), 1);
 	ring_unmap(&second);
-	EXPECT_EQ(system("grep -qx 0 /sys/module/pmu_ext/refcnt"), 0);
+	EXPECT_EQ(module_references(), 0);
+}
+
+/* The reference that the test above depends on, where the kernel does not allow that test. */
+TEST(an_aux_ring_holds_a_reference_of_its_own)
+{
+	struct perf_event_attr attr = pmu_attr("ext_pt", 1, 0);
+	static struct ring ring;
+	int before;
+
+	ASSERT_EQ(ring_map(&ring, perf_open_self(&attr), 1), 0);
+	before = module_references();
+	ASSERT_EQ(ring_map_aux(&ring, 1, false), 0);
+	EXPECT_EQ(module_references(), before + 1);
+	ring_unmap(&ring);
+	EXPECT_EQ(module_references(), before);
 }
 
 TEST_HARNESS_MAIN

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
+#include <x86intrin.h>
 
 #include "arch/x86/lib/formats/ibs_timing.h"
 #include "kmod/lib/mix.h"
@@ -96,18 +97,62 @@ TEST(noise_as_large_as_a_miss_gives_no_levels)
 	EXPECT_FALSE(fit(9, 60, 250, 400).usable);
 }
 
-/* What it finds depends on the machine; the sanitizers check where it goes. */
-TEST(calibration_stays_within_its_memory)
+#define ROUNDS		1001
+/* Well above what the product asks of a memory, so that a close case is skipped. */
+#define CLEAR_MISS	120
+
+/* The test's own clock, which tells whether this machine has caches to find. */
+static int own_timing(u64 addr)
+{
+	unsigned int cpu;
+	u64 start = __rdtscp(&cpu);
+
+	_mm_lfence();
+	(void)*(volatile u8 *)addr;
+	return __rdtscp(&cpu) - start;
+}
+
+static int compare_ints(const void *a, const void *b)
+{
+	return (*(int *)a > *(int *)b) - (*(int *)a < *(int *)b);
+}
+
+static int median_timing(int (*time_load)(u64 addr), bool flushed)
+{
+	static u8 page[4096] __attribute__((aligned(4096))) = { 1 };
+	int cycles[ROUNDS];
+
+	for (int i = 0; i < ROUNDS; i++) {
+		time_load((u64)page);
+		if (flushed)
+			_mm_clflush(page);
+		_mm_mfence();
+		cycles[i] = time_load((u64)page);
+	}
+	qsort(cycles, ROUNDS, sizeof(*cycles), compare_ints);
+	return cycles[ROUNDS / 2];
+}
+
+/* The sanitizers also check that calibration stays within its memory. */
+TEST(calibration_tells_this_machines_cache_from_its_memory)
 {
 	size_t size = ibs_calibration_size();
 	struct latency_classes classes;
+	bool told = false;
 	void *memory = NULL;
 
 	ASSERT_LE(size, 9 << 20);
 	ASSERT_EQ(0, posix_memalign(&memory, 4096, size));
-	ibs_calibrate(memory, &classes);
-	EXPECT_EQ(classes.usable, classes.levels[MEM_LEVEL_RAM].max > 0);
+	/* A neighbour can spoil one calibration. */
+	for (int tries = 0; tries < 20 && !told; tries++) {
+		ibs_calibrate(memory, &classes);
+		told = classes.usable && median_timing(ibs_time_load, false) <= classes.near &&
+		       median_timing(ibs_time_load, true) > classes.near;
+	}
 	free(memory);
+	if (median_timing(own_timing, true) < median_timing(own_timing, false) + CLEAR_MISS)
+		SKIP(return, "a flushed line is hardly slower here, as under an emulator");
+	EXPECT_TRUE(told);
 }
 
 TEST_HARNESS_MAIN
