@@ -1,21 +1,28 @@
 # SPDX-License-Identifier: GPL-2.0
 # The commands of the project. Kbuild describes the module, user/Makefile pmu-user.
 
-KDIR   ?= /lib/modules/$(shell uname -r)/build
-PREFIX ?= /usr/local
+KDIR ?= /lib/modules/$(shell uname -r)/build
 
 MAKEFLAGS += --no-print-directory
 SETUP     := selftests/setup/packages
+VERSION   := $(shell sed -n 's/.*define PMU_EXT_VERSION.*"\(.*\)"/\1/p' uapi/pmu_ext.h)
 RELEASE    = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' "$(KDIR)/include/generated/utsrelease.h")
 MODULE     = $(DESTDIR)/lib/modules/$(RELEASE)/updates/pmu_ext.ko
-HEADERS    = $(DESTDIR)$(PREFIX)/include/pmu_ext
+DKMS       = $(DESTDIR)/usr/src/pmu-ext-$(VERSION)
 DEPMOD     = $(if $(DESTDIR),,depmod $(RELEASE))
+
+# Why install and uninstall pass over the module, if they do.
+NO_MODULE := $(shell \
+	if [ "$(origin KDIR)" = file ] && [ ! -e "$(KDIR)/Makefile" ]; then \
+		echo "there are no kernel headers in $(KDIR)"; \
+	elif [ -z "$(DESTDIR)" ] && [ "$$(id -u)" != 0 ]; then echo "that takes root"; fi)
 
 define HELP
 make [KDIR=headers]    pmu_ext.ko and user/pmu-user
 make install           both, under DESTDIR and PREFIX; also uninstall
 make static            user/build/static/pmu-user, one file for any container
-make deb               pmu-ext-dkms and pmu-user packages, in user/build/deb
+make dist              the source tarball, in user/build/dist
+make deb, make rpm     pmu-ext-dkms and pmu-user packages, in user/build/deb or rpm
 make compile_commands.json
 make clean
 
@@ -25,7 +32,7 @@ make check             the quick native tests; TESTS=names for some
 make test              every selftest; TESTS=names for some, KERNEL=name for one kernel
 make test-all          also the long tests, and every kernel, perf and library version
 make test-debug        make test and the long stress tests, under KASAN and lockdep
-make test-install      install and remove the packages in a guest
+make test-install      install, upgrade and remove the packages in a guest
 make lint              every linter; FILES=names for some files
 make bench             the benchmarks
 make setup             only install the packages
@@ -53,22 +60,33 @@ user:
 static:
 	$(MAKE) -C user static
 
-install: all
-	$(MAKE) -C user install PREFIX="$(PREFIX)"
-	install -D -m 644 -t "$(HEADERS)" uapi/*.h
+install uninstall: %: %-user $(if $(NO_MODULE),,%-module)
+	@$(if $(NO_MODULE),echo "The module was not $@ed: $(NO_MODULE)." >&2)
+
+# Relative paths begin here, and not in user/.
+install-user uninstall-user: %-user:
+	$(MAKE) -C user $* FROM="$(CURDIR)"
+
+install-module: module
 	install -D -m 644 pmu_ext.ko "$(MODULE)"
 	$(DEPMOD)
 
-uninstall: kernel-headers
-	$(MAKE) -C user uninstall PREFIX="$(PREFIX)"
-	$(RM) -r "$(HEADERS)"
+uninstall-module: kernel-headers
 	$(RM) "$(MODULE)"
 	$(DEPMOD)
 
-deb:
-	@$(SETUP) build deb
-	$(MAKE) -C user
-	@user/debian/build user/build/deb
+install-dkms:
+	install -d "$(DKMS)"
+	find Kbuild arch kmod uapi -type f ! -name '.*' ! -name '*.o' ! -name probed.h \
+		! -name dkms.conf -exec cp --parents -t "$(DKMS)" {} +
+	sed 's/#MODULE_VERSION#/$(VERSION)/' kmod/dkms.conf >"$(DKMS)/dkms.conf"
+
+dist:
+	@user/packaging/build $@ $(VERSION)
+
+deb rpm: dist
+	@$(SETUP) build $@
+	@user/packaging/build $@ $(VERSION)
 
 setup:
 	@$(SETUP) build guest test
@@ -85,6 +103,7 @@ test: setup
 	@selftests/run $(KERNEL:%=--kernel %) $(TESTS)
 
 test-all: setup
+	@$(SETUP) deb rpm all
 	@selftests/run --all $(KERNEL:%=--kernel %) $(TESTS)
 
 test-debug: setup
@@ -94,6 +113,7 @@ test-debug: setup
 		$(or $(TESTS),selftests/cli/debug_kernel.sh abi cli unit)
 
 test-install: setup
+	@$(SETUP) deb
 	@selftests/run selftests/cli/install.sh
 
 lint:
@@ -115,5 +135,6 @@ clean:
 	$(RM) -r pmu_ext.ko pmu_ext.o pmu_ext.mod* .*.cmd .module-common.o Module.symvers \
 		modules.order compile_commands.json
 
-.PHONY: all help kernel-headers module user static install uninstall deb setup demo test \
-	test-all test-debug test-install check lint bench compile_commands.json clean
+.PHONY: all help kernel-headers module user static install install-user install-module \
+	install-dkms uninstall uninstall-user uninstall-module dist deb rpm setup demo check test \
+	test-all test-debug test-install lint bench compile_commands.json clean

@@ -11,7 +11,7 @@
 
 #include <linux/types.h>
 
-#define PMU_EXT_VERSION			"1.0.0"
+#define PMU_EXT_VERSION			"1.1.0"
 
 /* The bits that a term occupies in its word. */
 #define PMU_EXT_TERM_MASK(term) \

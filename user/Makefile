@@ -36,17 +36,24 @@ $(O)/left-out: FORCE
 static:
 	$(MAKE) O=$(O)/static LDFLAGS='$(LDFLAGS) -static -s'
 
-BIN        := $(DESTDIR)$(PREFIX)/bin/pmu-user
-MAN        := $(DESTDIR)$(PREFIX)/share/man/man1/pmu-user.1
-COMPLETION := $(DESTDIR)$(PREFIX)/share/bash-completion/completions/pmu-user
+# Not every shell expands the tilde of PREFIX=~/.local. A relative path begins in FROM.
+FROM = .
+path = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
+TOP  = $(if $(filter /%,$(firstword $(path))),,$(FROM)/)$(path)
+
+BIN        = $(TOP)/bin/pmu-user
+MAN        = $(TOP)/share/man/man1/pmu-user.1
+COMPLETION = $(TOP)/share/bash-completion/completions/pmu-user
+HEADERS    = $(TOP)/include/pmu_ext
 
 install: $(PROGRAM)
 	install -D -m 755 $(PROGRAM) "$(BIN)"
 	install -D -m 644 pmu-user.1 "$(MAN)"
 	install -D -m 644 pmu-user.bash "$(COMPLETION)"
+	install -D -m 644 -t "$(HEADERS)" $(ROOT)/uapi/*.h
 
 uninstall:
-	$(RM) "$(BIN)" "$(MAN)" "$(COMPLETION)"
+	$(RM) -r "$(BIN)" "$(MAN)" "$(COMPLETION)" "$(HEADERS)"
 
 clean:
 	$(RM) -r build pmu-user

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# make, install, uninstall, deb and clean, in a copy of the tree. Nothing is loaded.
+# make, install, uninstall, dist and clean, in a copy of the tree. Nothing is loaded.
 # timeout: 900
 # shellcheck source=selftests/lib/tap.sh
 . "$ROOT/selftests/lib/tap.sh"
@@ -17,7 +17,7 @@ files_in()
 
 # With its times kept, pmu-user is not compiled again.
 mkdir -p tree/selftests
-cp -a "$ROOT"/{Makefile,Kbuild,README.md,Documentation,arch,kmod,uapi,user} tree
+cp -a "$ROOT"/{.ci,.clang-*,.gitignore,.ruff.toml,[A-Z]*,arch,kmod,uapi,user} tree
 cp -a "$ROOT"/selftests/{Makefile,setup} tree/selftests
 
 check_status "make without headers fails" 2 make -s -C tree KDIR=/nowhere
@@ -45,18 +45,32 @@ check "the installed headers compile" cc -fsyntax-only -x c "$stage"/opt/p/inclu
 check "make uninstall" make "${options[@]}" uninstall
 check_equal "it leaves no file" "" "$(files_in "$stage")"
 
-check "make deb" make -s -C tree deb
-for deb in tree/user/build/deb/*.deb; do dpkg -x "$deb" unpacked; done
-check "the packaged pmu-user runs" unpacked/usr/bin/pmu-user --version
-check "with its man page and completion" ls unpacked/usr/share/man/man1/pmu-user.1.gz \
-	unpacked/usr/share/bash-completion/completions/pmu-user
-check_match "and depends on its libraries" libzydis \
-	"$(dpkg-deb -f tree/user/build/deb/pmu-user_*.deb Depends)"
+# With no headers for this machine's kernel, as the stand-in for uname claims.
+install -D /dev/stdin bin/uname <<<$'#!/bin/sh\necho none'
+# shellcheck disable=SC2088 # the tilde is make's to expand
+check "make install without headers" env PATH="$SCRATCH/bin:$PATH" HOME="$SCRATCH/home" \
+	make -s -C tree install PREFIX='~/.local'
+check_match "says that it left the module out" 'module was not installed: .* no kernel headers' \
+	"$output"
+check "and installs pmu-user" home/.local/bin/pmu-user --version
+version=$(sed -n '1s/^pmu-user //p' <<<"$output")
+check_status "headers that were named must exist" 2 make "${options[@]}" KDIR=/nowhere install
+
+check "make dist" make -s -C tree dist
+tarball=tree/user/build/dist/pmu-ext-$version.tar.gz
+cp "$tarball" first.tar.gz
+check "make dist again" make -s -C tree dist
+check "gives the same bytes" cmp first.tar.gz "$tarball"
+check "make install-dkms" make -s -C tree install-dkms DESTDIR=staged
+mv tree/staged .
 
 check "make clean" make -s -C tree clean
 check_equal "it leaves nothing built" "" \
-	"$(files_in tree | grep -E '\.(k?o|d|cmd|deb|mod|order|symvers)$|^user/pmu-user$')"
-check_equal "the DKMS package holds the module's sources, and no more" \
+	"$(files_in tree | grep -E '\.(k?o|d|cmd|gz|mod|order|symvers)$|^user/pmu-user$|probed')"
+tar -xf first.tar.gz
+check_equal "the tarball holds the sources and a spec, and no more" \
+	"$( (files_in tree && echo pmu-ext.spec) | sort)" "$(files_in "pmu-ext-$version")"
+check_equal "DKMS gets the module's sources, and no more" \
 	"$(files_in tree | grep -E '^(Kbuild|arch|kmod|uapi)' | sed 's|kmod/dkms|dkms|' | sort)" \
-	"$(files_in unpacked/usr/src/pmu-ext-*)"
+	"$(files_in "staged/usr/src/pmu-ext-$version")"
 finish
