@@ -60,7 +60,7 @@ for form in "${forms[@]}"; do
 	with_strings "$form" lockstep "libc alone, $form" --burst 300 --period 1000 \
 		"$BUILD/workloads/libc_calls" "$scale"
 done
-diag "$total instructions in all"
+check "$total instructions in all were compared" test $total -ge 10000
 
 for fault in gpr flag vector store branch; do
 	check_status "a planted wrong $fault is found" 1 \

@@ -77,6 +77,7 @@ for guide in bolt autofdo; do
 	done
 done
 expected=$(ROUNDS=20000 bolt-pie-traced/prog)
+check_match "the example prints a result" '[0-9a-f]' "$expected"
 
 # Emulation is slow, so the guest's runs are shorter. perf's cache of programs is not wanted.
 # shellcheck disable=SC2016  # the guest expands these

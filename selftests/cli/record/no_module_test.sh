@@ -56,10 +56,15 @@ check_status "the command's status is passed on" 7 \
 	"${record[@]}" -b -- "$workloads/lifecycle" "$workloads"/lifecycle_{first,second}.so
 follows "threads, fork, dlopen and exec" in_{thread,child,first,second,orphan} after_exec
 check_match "a thread's new name is recorded" '^orphan$' "$(symbols comm)"
-"${record[@]}" -b -- ./static
+rm perf.data
+check_status "a static executable is recorded" 7 "${record[@]}" -b -- ./static
 follows "a static executable" in_{thread,child,orphan} after_exec
+"${record[@]}" -b --no-inherit -- sh -c "./static; exec '$workloads/spin_for' 100"
+follows "--no-inherit" spin
+check_equal "--no-inherit leaves children out" "" "$(symbols ip,sym | grep ^in_)"
 "${record[@]}" -b --no-inherit -- ./static
-check_equal "--no-inherit leaves threads and children out" "" "$(symbols ip,sym | grep ^in_)"
+check_equal "it runs a program with threads" 7 $?
+check_equal "and leaves those out too" "" "$(symbols ip,sym | grep ^in_)"
 
 check_equal "the output is unchanged" "$("${lua[@]}")" "$("${record[@]}" -b -g -I -- "${lua[@]}")"
 follows "-b -g -I" luaV_execute
@@ -83,7 +88,9 @@ check_match "perf sees stores" 'OP STORE' "$(perf script -F data_src)"
 ms=$(perf script -F period | awk '{ sum += $1 } END { print int(sum / 1e6) }')
 check "the periods add up to the CPU time: $ms ms of 320" test "$ms" -gt 160 -a "$ms" -lt 400
 
-for case in $("$workloads/undisturbed"); do
+cases=$("$workloads/undisturbed")
+check_match "the cases are listed" 'pipe-writes' "$cases"
+for case in $cases; do
 	check "undisturbed: $case" "${record[@]}" -b -F 10000 -- "$workloads/undisturbed" "$case"
 done
 for case in short-waits pipe-writes; do

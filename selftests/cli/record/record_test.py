@@ -200,8 +200,7 @@ def main() -> None:
     bad_usage()
     sources()
     for source, title in ((["-e", "cpu-clock:u"], "kernel"), (["--no-module"], "traced")):
-        if title == "kernel" and '"may_open_events":true' not in run(PMU_USER, "status",
-                                                                     "--json").stdout:
+        if title == "kernel" and run("perf", "stat", *source, "true").returncode:
             tap.skip(title, "perf_event_open is refused here; the guest tests cover it")
             continue
         for part in (contents, exit_status, old_files, interruptions, attaching, no_room):

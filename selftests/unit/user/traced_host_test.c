@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The ptrace host's view of memory. A process may read itself, so this one is the subject. */
 #include <fcntl.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -138,8 +139,9 @@ TEST_F(host, the_clock_page_is_out_of_reach)
 	struct timespec now;
 	u64 vvar;
 
-	if (proc_walk_maps(getpid(), find_vvar, &vvar) != 1)
+	if (!getauxval(AT_SYSINFO_EHDR))
 		SKIP(return, "there is no vDSO");
+	ASSERT_EQ(1, proc_walk_maps(getpid(), find_vvar, &vvar));
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	EXPECT_EQ(PMU_EXT_STOP_PAGE_ABSENT, ask(self, (u8 *)vvar, ENGINE_PAGE_READ));
 	constants[0] = 1;
