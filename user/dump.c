@@ -5,6 +5,7 @@
 
 #include "user/command.h"
 #include "user/lib/export/describe.h"
+#include "user/lib/perfdata/losses.h"
 #include "user/lib/util/progress.h"
 
 /* Above every type that has a name; the others are counted as type 0. */
@@ -17,7 +18,8 @@ struct dump {
 	bool json, summary, sort;
 	struct perf_file *file;
 	size_t events_shown, build_ids_shown;
-	u64 records, branches, trace_bytes, lost;
+	u64 records, branches, trace_bytes;
+	struct perf_losses losses;
 	u64 by_type[NR_COUNTED_TYPES];
 };
 
@@ -166,8 +168,7 @@ static void count(struct dump *dump, const struct perf_record *record)
 	dump->branches += record->sample.nr_branches;
 	if (record->type == PERF_RECORD_AUXTRACE)
 		dump->trace_bytes += record->auxtrace.size;
-	if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES)
-		dump->lost += record->lost;
+	perf_losses_note(&dump->losses, record);
 }
 
 static void print_summary(const struct dump *dump, bool complete)
@@ -180,7 +181,7 @@ static void print_summary(const struct dump *dump, bool complete)
 	field_number(object, "samples", dump->by_type[PERF_RECORD_SAMPLE]);
 	field_number(object, "branches", dump->branches);
 	field_number(object, "trace_bytes", dump->trace_bytes);
-	field_number(object, "lost", dump->lost);
+	field_number(object, "lost", perf_losses_total(&dump->losses));
 	types = field_object(object, "by_kind");
 	for (u32 type = 0; type < NR_COUNTED_TYPES; type++) {
 		if (dump->by_type[type])

@@ -2,6 +2,7 @@
 /* pmu-user validate: checks a recording against its executables, or the loaded module. */
 #include <argp.h>
 #include <error.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
 #include "user/command.h"
@@ -14,17 +15,21 @@
 struct options {
 	const char *path;
 	const char *symfs;
+	double min_checked;	/* negative if not given */
 	bool json;
 	bool trigger_given;
 	enum pmu_ext_trigger trigger;
 };
 
-enum { OPTION_SYMFS = 0x100, OPTION_JSON, OPTION_TRIGGER };
+enum { OPTION_SYMFS = 0x100, OPTION_JSON, OPTION_MIN_CHECKED, OPTION_TRIGGER };
 
 static const struct argp_option option_list[] = {
 	{ NULL, 0, NULL, 0, "With a FILE:", 1 },
+	{ "input", 'i', "FILE", 0, "Another way to give FILE", 0 },
 	{ "symfs", OPTION_SYMFS, "DIR", 0, "Look for the recorded executables under DIR", 0 },
 	{ "json", OPTION_JSON, NULL, 0, "Print one JSON object, for scripts", 0 },
+	{ "min-checked", OPTION_MIN_CHECKED, "PERCENT", 0,
+	  "Exit with 4 if a smaller share of the checks could be made", 0 },
 	{ NULL, 0, NULL, 0, "Without one:", 2 },
 	{ "trigger", OPTION_TRIGGER, "NAME", 0,
 	  "Pace every event by a hardware counter: cycles, instructions or branches", 0 },
@@ -39,6 +44,17 @@ static enum pmu_ext_trigger parse_trigger(const char *name, struct argp_state *s
 	argp_error(state, "no trigger '%s'; there are timer, cycles, instructions and branches",
 		   TEXT(name));
 	return PMU_EXT_TRIGGER_TIMER;
+}
+
+static double parse_percent(const char *text, struct argp_state *state)
+{
+	char *end;
+	double percent = strtod(text, &end);
+
+	if (end == text || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && percent <= 100))
+		argp_error(state, "--min-checked takes a percentage from 0 to 100, not '%s'",
+			   TEXT(text));
+	return percent;
 }
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
@@ -56,10 +72,14 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	case OPTION_JSON:
 		options->json = true;
 		return 0;
+	case OPTION_MIN_CHECKED:
+		options->min_checked = parse_percent(arg, state);
+		return 0;
 	case OPTION_TRIGGER:
 		options->trigger = parse_trigger(arg, state);
 		options->trigger_given = true;
 		return 0;
+	case 'i':
 	case ARGP_KEY_ARG:
 		if (options->path)
 			argp_error(state, "one FILE at a time");
@@ -68,8 +88,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	case ARGP_KEY_END:
 		if (options->path && options->trigger_given)
 			argp_error(state, "--trigger checks the module, and takes no FILE");
-		if (!options->path && (options->json || options->symfs))
-			argp_error(state, "--json and --symfs need a FILE");
+		if (!options->path && (options->json || options->symfs || options->min_checked >= 0))
+			argp_error(state, "--json, --symfs and --min-checked need a FILE");
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -88,7 +108,7 @@ static const struct argp parser = {
 	       "  pmu-user validate\n"
 	       "  sudo pmu-user validate --trigger branches\n\n"
 	       "Exit status: 0 nothing is wrong, 1 something is, 2 bad usage or input,\n"
-	       "4 nothing could be checked.",
+	       "4 nothing could be checked, or less than --min-checked.",
 };
 
 /* @damage is why the file could not be read to its end, or NULL. */
@@ -99,6 +119,7 @@ static int conclude(const struct options *options, const struct judge_report *re
 		[VERDICT_RIGHT] = EXIT_FINE,
 		[VERDICT_WRONG] = EXIT_CHECK_FAILED,
 		[VERDICT_UNCHECKED] = EXIT_NOTHING_CHECKED,
+		[VERDICT_TOO_FEW] = EXIT_NOTHING_CHECKED,
 	};
 
 	if (options->json)
@@ -127,6 +148,7 @@ static int validate_file(const struct options *options)
 	damaged = judge_file(&judged, file, options->symfs, &why);
 	if (perf_file_warning(file))
 		error(0, 0, "warning: %s", perf_file_warning(file));
+	judge_require(judged.judge, options->min_checked);
 	status = conclude(options, judge_report(judged.judge), damaged ? why.text : NULL);
 	judge_file_release(&judged);
 	perf_file_close(file);
@@ -135,7 +157,7 @@ static int validate_file(const struct options *options)
 
 static int run_validate(int argc, char **argv)
 {
-	struct options options = {};
+	struct options options = { .min_checked = -1 };
 
 	argp_parse(&parser, argc, argv, 0, NULL, &options);
 	return options.path ? validate_file(&options) : validate_module(options.trigger);

@@ -14,7 +14,10 @@ PMU_USER = os.environ["PMU_USER"]
 
 IP, TID, TIME, BRANCH_STACK, DATA_SRC, REGS_INTR = 1, 2, 4, 1 << 11, 1 << 15, 1 << 18
 COMM, SAMPLE, MMAP2, ATTR, FINISHED_ROUND, COMPRESSED, COMPRESSED2 = 3, 9, 10, 64, 68, 81, 83
-HOSTNAME = 3
+LOST, FORK, LOST_SAMPLES, CALLCHAIN_DEFERRED, FEATURE = 2, 7, 13, 22, 80
+CALLCHAIN, IDENTIFIER = 1 << 5, 1 << 16
+HOSTNAME, GROUP_DESC, DIR_FORMAT = 3, 17, 24
+SAMPLE_ID_ALL = 1 << 18
 
 Json = dict[str, Any]
 
@@ -27,9 +30,11 @@ def padded(data: bytes) -> bytes:
     return data + bytes(-len(data) % 8)
 
 
-def attr(fields: int, size: int = 128, regs: int = 0) -> bytes:
-    """A cpu-clock event."""
-    whole = struct.pack("<II", 1, size) + words(0, 1000, fields) + bytes(64) + words(regs)
+def attr(fields: int, size: int = 128, regs: int = 0, **more: int) -> bytes:
+    """A cpu-clock event, which may be given a read_format, flags and a branch filter."""
+    whole = struct.pack("<II", 1, size) + words(
+        0, 1000, fields, more.get("read_format", 0), more.get("flags", 0), 0, 0, 0,
+        more.get("branches", 0), 0, 0, regs)
     return whole.ljust(size, b"\0")[:size]
 
 
@@ -37,16 +42,23 @@ def record(kind: int, body: bytes = b"") -> bytes:
     return struct.pack("<IHH", kind, 2, 8 + len(body)) + body
 
 
+def mapping(pid: int, start: int, size: int, name: bytes, offset: int = 0) -> bytes:
+    """Of code, with no sample_id."""
+    return record(MMAP2, words(pid << 32 | pid, start, size, offset, 0, 0, 0, 2 << 32 | 5)
+                  + padded(name + b"\0"))
+
+
 def pipe_mode(event: bytes, records: bytes) -> bytes:
     return b"PERFILE2" + words(16) + record(ATTR, event) + records
 
 
-def file_mode(event: bytes, records: bytes, hostname: bytes = b"host") -> bytes:
+def file_mode(event: bytes, records: bytes, hostname: bytes = b"host",
+              feature_number: int = HOSTNAME) -> bytes:
     start = 104 + len(event) + 16
     header = words(104, len(event) + 16, 104, len(event) + 16, start, len(records), 0, 0)
     name = padded(hostname + b"\0")
     feature = words(start + len(records) + 16, 4 + len(name)) + struct.pack("<I", len(name)) + name
-    bitmap = words(1 << HOSTNAME, 0, 0, 0)
+    bitmap = words(1 << feature_number, 0, 0, 0)
     return b"PERFILE2" + header + bitmap + event + words(0, 0) + records + feature
 
 

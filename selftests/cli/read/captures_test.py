@@ -11,6 +11,8 @@ import tap
 from perfdata import Dump, dump
 
 CAPTURES = Path(os.environ["CAPTURES"])
+# What lies after the last record or section of these files.
+STRAY_BYTES = {"trailing-text": 143, "lbr/westmere": 8, "mem/skylake-pebs-load-latency": 4}
 
 
 def manifest_rows() -> dict[str, dict[str, str]]:
@@ -74,7 +76,8 @@ def check_memory(name: str, found: Dump) -> None:
 
 def check_file(name: str, row: dict[str, str]) -> None:
     found = dump(CAPTURES / name)
-    warning = "warning: ignored 143 bytes" if "trailing-text" in name else ""
+    stray = next((size for part, size in STRAY_BYTES.items() if part in name), 0)
+    warning = f"warning: ignored {stray} bytes" if stray else ""
     quiet = warning in found.errors if warning else not found.errors
     if not tap.check(f"{name} opens", found.status == 0 and quiet, found.errors):
         return

@@ -13,6 +13,7 @@ from pathlib import Path
 import perfdata as pd
 import tap
 from perfdata import PMU_USER, dump, record, words
+from validation import validate
 
 EVENT = pd.attr(pd.IP | pd.TIME)
 HOSTILE = b'\x1b]0;title\x07\n"\\ \xff\xc2\x9b\xe2\x80\xae caf\xc3\xa9'
@@ -111,6 +112,101 @@ def damage() -> None:
               (found.status, times_in(found)) == (0, [1]) and "warning" in found.errors, found)
 
 
+def trailing_bytes() -> None:
+    whole = pd.file_mode(EVENT, samples(1, 2))
+    tap.check_equal("a whole file gives no warning", "", dump(whole).errors)
+    found = dump(whole + whole)
+    tap.check("bytes after a file's end are a warning",
+              (found.status, times_in(found)) == (0, [1, 2])
+              and f"{len(whole)} bytes after the end of the recording, at offset {len(whole):#x}"
+              in found.errors, found)
+
+
+def branch_counters() -> None:
+    """Events 0 and 1 are a group in which only the second asks for counters."""
+    fields = pd.IDENTIFIER | pd.BRANCH_STACK
+    others = b"".join(record(pd.ATTR, pd.attr(fields, branches=asked) + words(number))
+                      for number, asked in ((11, 1 << 19), (12, 0)))
+    group = record(pd.FEATURE, words(pd.GROUP_DESC) + struct.pack("<II8sII", 1, 8, b"{}", 0, 2))
+    stacks = b"".join(record(pd.SAMPLE, words(number, 1, 0xA0, 0xB0, 0, *counters))
+                      for number, counters in ((10, [5]), (11, [6]), (12, [])))
+    found = dump(pd.pipe_mode(pd.attr(fields) + words(10), others + group + stacks))
+    tap.check_equal("branch counters are in every sample of the group, and in no other",
+                    (0, ["0x5", "0x6", None]),
+                    (found.status, [one["branches"][0].get("counters") for one in found.samples]))
+
+
+def deferred_chains() -> None:
+    kernel, user, deferred = (2**64 - context for context in (128, 512, 640))
+    event = pd.attr(pd.IP | pd.TID | pd.TIME | pd.CALLCHAIN, flags=pd.SAMPLE_ID_ALL | 3 << 38)
+
+    def sample(tid: int, at: int, *chain: int) -> bytes:
+        return record(pd.SAMPLE, words(0xA0, tid << 32, at, len(chain), *chain))
+
+    def rest(tid: int, at: int, cookie: int, *ips: int) -> bytes:
+        return record(pd.CALLCHAIN_DEFERRED, words(cookie, len(ips), *ips, tid << 32, at))
+
+    data = pd.pipe_mode(event, sample(1, 1, kernel, 0xF0, deferred, 7) + sample(2, 2, deferred, 7)
+                        + sample(1, 3, deferred, 7) + rest(1, 4, 7, 0xA0, 0xB0)
+                        + rest(2, 5, 7, 0xC0) + sample(1, 6, deferred, 8))
+
+    def chains(found: list[pd.Json]) -> list[tuple[list[int], str | None]]:
+        return [([int(ip, 16) for ip in one["callchain"]], one.get("cookie")) for one in found]
+
+    found = dump(data)
+    tap.check_equal("a cookie is no address, and its record has the frames",
+                    [([deferred], "0x8"), ([0xA0, 0xB0], "0x7"), ([0xC0], "0x7")],
+                    chains(found.samples[-1:] + found.of_kind("CALLCHAIN_DEFERRED")))
+    tap.check("the flags have names", "defer_output" in found.of_kind("event")[0]["flags"], found)
+    tap.check_equal("--sort joins the parts of a thread's chain",
+                    [([kernel, 0xF0, user, 0xA0, 0xB0], None), ([user, 0xC0], None),
+                     ([user, 0xA0, 0xB0], None), ([deferred], "0x8")],
+                    chains(dump(data, "--sort").samples))
+    Path("deferred.data").write_bytes(data)
+    report = validate("deferred.data")
+    tap.check_equal("validate judges joined chains, and says why not the last", (1, 1),
+                    (report["checks"]["call_chain"]["wrong"], report["unchecked"].get("deferred")))
+
+
+def losses() -> None:
+    event = pd.attr(pd.TIME, read_format=1 << 4, flags=pd.SAMPLE_ID_ALL)
+    ring = record(pd.LOST, words(0, 30, 5))
+    at_end = record(pd.LOST_SAMPLES, words(32, 0))
+    filtered = struct.pack("<IHH", pd.LOST_SAMPLES, 1 << 15, 24) + words(900, 0)
+    for name, records, expected in (
+        ("the ring's", ring, 30),
+        ("perf's total repeats it, and adds the last", ring + at_end, 32),
+        ("the hardware's are others", ring + record(pd.LOST_SAMPLES, words(4, 6)) + at_end, 36),
+        ("a filter loses nothing", ring + filtered, 30),
+    ):
+        tap.check_equal(f"lost: {name}", expected,
+                        dump(pd.pipe_mode(event, records)).summary["lost"])
+
+
+def directories() -> None:
+    folder = Path("threads")
+    folder.mkdir()
+    (folder / "data").write_bytes(pd.file_mode(EVENT, samples(1), feature_number=pd.DIR_FORMAT))
+    check_fault("a directory with no parts", "threads", [1], "lacks one of its files")
+    rings = [list(range(2 + ring, 3000, 12)) for ring in range(12)]
+    for ring, times in enumerate(rings):
+        times[15:17] = times[16], times[15]
+        records = samples(*times)
+        (folder / f"data.{ring}").write_bytes(pd.compressed(81, records, 99) if ring % 2 else records)
+    found = dump(folder)
+    tap.check_equal("perf record --threads: one part after another",
+                    (0, [1, *(at for times in rings for at in times)], "data.11"),
+                    (found.status, times_in(found), found.samples[-1]["part"]))
+    tap.check_equal("or merged by time", list(range(1, 3000)), times_in(dump(folder, "--sort")))
+    check_fault("its header alone", "threads/data", [], "name their directory")
+    (folder / "data.2").write_bytes(samples(4, 5)[:-1])
+    found = dump(folder)
+    tap.check("a damaged part is named, and the others are read", found.status == 2
+              and "data.2: truncated" in found.errors and times_in(found)[-1] == rings[-1][-1], found)
+    (folder / "data.2").unlink()
+    tap.check("so is a missing one", "lacks one of its files" in dump(folder).errors)
+
+
 def hostile_names() -> None:
     name = pd.padded(HOSTILE + b"\0")
     records = record(pd.COMM, words(1) + name) + record(pd.MMAP2, bytes(64) + name)
@@ -158,7 +254,8 @@ def full_output() -> None:
     tap.check("a failed write is an error", done.returncode == 2 and b"write" in done.stderr, done)
 
 
-for part in (attribute_sizes, fields_by_name, compression, sorting, damage, hostile_names,
-             progress, full_output):
+for part in (attribute_sizes, fields_by_name, compression, sorting, damage, trailing_bytes,
+             branch_counters, deferred_chains, losses, directories, hostile_names, progress,
+             full_output):
     part()
 tap.finish()

@@ -199,12 +199,13 @@ def test_snapshots() -> None:
         tap.check_equal(f"snapshots {name}", (0, BURST * bursts), (result.status, result.branches))
 
 
-def check_problem(name: str, middle: bytes, problem: tuple[str, int], text: str) -> None:
+def check_problem(name: str, middle: bytes, problem: tuple[str, int], *texts: str) -> None:
+    """The middle decodes to one of the texts."""
     result = decode(recording().trace(burst() + middle + burst(3000)).save())
-    tap.check_equal(f"{name}: reported with its offset, and decoding goes on",
-                    (1, [(problem[0], len(burst()) + problem[1])],
-                     BURST + PROGRAM.branches(text) + BURST),
-                    (result.status, result.problems, result.branches))
+    tap.check(f"{name}: reported with its offset, and decoding goes on",
+              (result.status, result.problems) == (1, [(problem[0], len(burst()) + problem[1])])
+              and result.branches in [BURST + PROGRAM.branches(text) + BURST for text in texts],
+              (result.status, result.problems, result.branches))
 
 
 def test_problems() -> None:
@@ -213,9 +214,11 @@ def test_problems() -> None:
     check_problem("an overflow", head + OVF + ip(FUP, "leaf") + stop("leaf_ret"),
                   ("overflow", len(head)),
                   text + "tr end jcc again 0; tr strt 0 leaf; tr end async leaf_ret 0")
+    # Both are true: libipt 2.0 meets the damage while reading ahead, one branch before 2.1.
     check_problem("a corrupt stretch", head + tnt("TT") + b"\x02\xff\x55\x55",
                   ("corrupt", len(head) + 1),
-                  text + "jcc again loop; call loop leaf; tr end return leaf_ret 0")
+                  text + "jcc again loop; call loop leaf; tr end return leaf_ret 0",
+                  text + f"jcc again loop; {LAP_TEXT} tr end jcc again 0")
     lost = sync(2000) + ip(PGE, 0x7000000)
     check_problem("code that is not mapped", lost + ip(FUP, 0x7000001) + PGD,
                   ("no_code", len(lost)), "")

@@ -11,6 +11,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import perfdata as pd
 from tap import check, check_equal, finish, skip
 from validation import entry_words, is_right, middle_sample, plant, run, validate
 
@@ -39,6 +40,7 @@ def test_branches(program: Path) -> Path:
         piped = run("pmu-user", "validate", "-", stdin=stream)
     check_equal("standard input gives the same", run("pmu-user", "validate", data).stdout,
                 piped.stdout)
+    check("with most checks made, it does not warn", "Only" not in piped.stdout, piped.stdout)
     compared = run(BUILD / "tools/filter-check", data)
     check("the software filter agrees with Zydis", compared.returncode == 0, compared.stdout)
 
@@ -68,6 +70,39 @@ def test_memory(program: Path) -> None:
     sample = middle_sample(data, "addr", len("0x1000"))
     addr = int(sample["addr"], 16)
     check_fault("another address", plant(data, sample, [addr], [addr + 8]), "address")
+
+
+def test_share(program: Path) -> None:
+    """One sample is of known code, and the others are of an address that nothing maps."""
+    size = program.stat().st_size
+    code = pd.mapping(1, 0x10000, size, bytes(program))
+    ret = 0x10000 + program.read_bytes().index(b"\xc3")
+
+    def made(name: str, unknown: int) -> str:
+        stacks = b"".join(pd.record(pd.SAMPLE, pd.words(1 << 32 | 1, 1, source, 0x99, 0))
+                          for source in [ret] + [0x99] * unknown)
+        Path(name).write_bytes(pd.pipe_mode(pd.attr(pd.TID | pd.BRANCH_STACK), code + stacks))
+        return name
+
+    report = validate("-i", made("few.data", 50))
+    total, share = report["total"], report["checked_percent"]
+    check("-i names the file, and the share of checks made is given", report["status"] == 0 and
+          share == 100 * total["right"] / (total["right"] + total["unchecked"]) < 5, report)
+    check("a small share is said plainly",
+          f"Only {total['right']} of " in run("pmu-user", "validate", "few.data").stdout)
+    check_equal("--min-checked", [(0, "ok"), (4, "too_few_checked"), (4, "too_few_checked")],
+                [(found["status"], found["result"]) for least in (share, share + 0.01, "50%")
+                 for found in [validate("--min-checked", least, "few.data")]])
+
+
+def test_many_mappings() -> None:
+    """Each child's copy of the mappings would take 1.6 GB."""
+    mappings = b"".join(pd.mapping(1, page << 12, 4096, b"/x") for page in range(20000, 0, -1))
+    forks = b"".join(pd.record(pd.FORK, pd.words(1 << 32 | pid, 1 << 32 | pid, 0))
+                     + pd.mapping(pid, pid << 12, 4096, b"/y") for pid in range(2, 2002))
+    Path("forks.data").write_bytes(pd.pipe_mode(pd.attr(pd.TID), mappings + forks))
+    done = run("prlimit", f"--data={64 << 20}", "pmu-user", "validate", "forks.data")
+    check("20,000 mappings and 2,000 forks fit in 64 MiB", done.returncode == 4, done)
 
 
 def check_wanting(name: str, data: Path, reason: str) -> None:
@@ -133,7 +168,9 @@ def test_bad_input(data: Path) -> None:
         (["absent"], "No such file"), (["empty"], "empty"), ([__file__], "perf.data"),
         (["--symfs", "absent", data], "not a directory"), ([data, data], "one FILE"),
         (["--json"], "need a FILE"), (["--trigger", "bogus"], "no trigger 'bogus'"),
-        (["--trigger", "cycles", data], "takes no FILE"),
+        (["--trigger", "cycles", data], "takes no FILE"), (["-i", data, data], "one FILE"),
+        (["--min-checked", "101", data], "not '101'"), (["--min-checked=", data], "not ''"),
+        (["--min-checked", "nan", data], "not 'nan'"), (["--min-checked", "5"], "need a FILE"),
     ]:
         done = run("pmu-user", "validate", *arguments)
         check(f"refused: {words}", done.returncode == 2 and words in done.stderr, done)
@@ -187,6 +224,8 @@ with tempfile.TemporaryDirectory() as folder:
     workload = Path(shutil.copy(BUILD / "workloads/known_calls", Path.cwd() / "calls \x1b[31m"))
     branches = test_branches(workload)
     test_memory(workload)
+    test_share(workload)
+    test_many_mappings()
     test_files(workload, branches)
     test_bad_input(branches)
     test_fuzzed()

@@ -131,7 +131,7 @@ TEST_F(maps, absent_code_has_its_reason)
 {
 	struct code code;
 
-	image_cache_set_release(self->images, "2.6.0");
+	image_cache_follow(self->images, &(struct perf_file_info){ .os_release = "2.6.0" });
 	map(self->maps, 0x7f0000000000, 0x7f0000001000, "[vdso]");
 	map(self->maps, 0x1000, 0x2000, "/memfd:jit (deleted)");
 	map(self->maps, 0x100000000, 0x200000000, "/proc/self/exe");

@@ -29,7 +29,7 @@ static const char *const attr_flag_names[64] = {
 	"exclude_guest", "exclude_callchain_kernel", "exclude_callchain_user", "mmap2", "comm_exec",
 	"use_clockid", "context_switch", "write_backward", "namespaces", "ksymbol", "bpf_event",
 	"aux_output", "cgroup", "text_poke", "build_id", "inherit_thread", "remove_on_exec",
-	"sigtrap",
+	"sigtrap", "defer_callchain", "defer_output",
 };
 
 static const char *const aux_flag_names[64] = { "truncated", "overwrite", "partial", "collision" };
@@ -208,8 +208,13 @@ static void describe_branches(json_object *object, const struct perf_record *rec
 	if (record->event && record->event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX)
 		field_id(object, "hw_index", record->sample.branch_hw_index);
 	list = field_array(object, "branches");
-	for (u64 i = 0; i < record->sample.nr_branches; i++)
-		describe_branch(element_object(list), &record->sample.branches[i]);
+	for (u64 i = 0; i < record->sample.nr_branches; i++) {
+		json_object *entry = element_object(list);
+
+		describe_branch(entry, &record->sample.branches[i]);
+		if (record->sample.branch_counters)
+			field_hex(entry, "counters", record->sample.branch_counters[i]);
+	}
 }
 
 static void field_regs(json_object *object, const char *key, const char *arch,
@@ -297,6 +302,8 @@ static void describe_sample(json_object *object, const char *arch, const struct 
 		field_words(object, "read", sample->read, sample->nr_read);
 	if (sample->fields & PERF_SAMPLE_CALLCHAIN)
 		field_words(object, "callchain", sample->callchain, sample->nr_callchain);
+	if (sample->cookie)
+		field_hex(object, "cookie", sample->cookie);
 	if (sample->fields & PERF_SAMPLE_BRANCH_STACK)
 		describe_branches(object, record);
 	if (sample->fields & PERF_SAMPLE_REGS_INTR)
@@ -391,6 +398,10 @@ static void describe_body(json_object *object, const struct perf_record *record)
 	case PERF_RECORD_LOST_SAMPLES:
 		field_number(object, "lost", record->lost);
 		break;
+	case PERF_RECORD_DEFERRED_CHAIN:
+		field_hex(object, "cookie", record->deferred.cookie);
+		field_words(object, "callchain", record->deferred.ips, record->deferred.nr_ips);
+		break;
 	case PERF_RECORD_SWITCH_CPU_WIDE:
 		field_id(object, "other_pid", record->context_switch.other_pid);
 		field_id(object, "other_tid", record->context_switch.other_tid);
@@ -407,6 +418,8 @@ json_object *perf_describe_record(const struct perf_file *file, const struct per
 {
 	json_object *object = object_of_kind(perf_record_name(record->type) ?: "UNKNOWN");
 
+	if (record->part)
+		field_text(object, "part", record->part);
 	field_hex(object, "offset", record->offset);
 	if (record->event)
 		field_number(object, "event", record->event->index);

@@ -3,7 +3,7 @@
 #ifndef PMU_USER_JUDGE_CASE_H
 #define PMU_USER_JUDGE_CASE_H
 
-#include "user/lib/judge/judge.h"
+#include "user/lib/judge/report.h"
 
 #define JUDGE_INSN_CACHE_BITS	15
 #define JUDGE_PATH_CACHE_BITS	13
@@ -96,7 +96,7 @@ void judge_show(struct judge *judge, struct judge_fault *fault, const char *role
 void judge_blocked(struct judge *judge, enum judge_check check, struct obstacle obstacle);
 void judge_unchecked(struct judge *judge, enum judge_check check, enum judge_reason reason);
 
-/* judge_code.c: reading the sampled process's code. */
+/* code.c: reading the sampled process's code. */
 struct site judge_site(struct judge *judge, u64 addr);
 struct path judge_path(struct judge *judge, const struct path_query *query);
 bool judge_follows_call(struct judge *judge, u64 addr);

@@ -5,7 +5,6 @@
 struct reading {
 	struct judged_file *judged;
 	struct perf_file *file;
-	size_t nr_build_ids;		/* that the images have been told of */
 	struct judge_event event;	/* of the last sample */
 };
 
@@ -52,25 +51,13 @@ static struct judge_event describe_event(const struct perf_file *file,
 	return event;
 }
 
-/* A pipe can bring build ids at any time. */
-static void note_build_ids(struct reading *reading)
-{
-	const struct perf_file_info *info = perf_file_info(reading->file);
-
-	while (reading->nr_build_ids < info->nr_build_ids) {
-		const struct perf_file_build_id *id = &info->build_ids[reading->nr_build_ids++];
-
-		image_cache_expect(reading->judged->images, id->filename, id->id, id->size);
-	}
-}
-
 static void take_record(struct reading *reading, const struct perf_record *record)
 {
 	if (record->type != PERF_RECORD_SAMPLE) {
 		maps_apply(reading->judged->maps, record);
 		return;
 	}
-	note_build_ids(reading);
+	image_cache_follow(reading->judged->images, perf_file_info(reading->file));
 	if (reading->event.attr != &record->event->attr)
 		reading->event = describe_event(reading->file, &record->event->attr);
 	judge_sample(reading->judged->judge, &reading->event, record);
@@ -86,7 +73,6 @@ int judge_file(struct judged_file *judged, struct perf_file *file, const char *s
 	int status;
 
 	judged->images = image_cache_new(symfs);
-	image_cache_set_release(judged->images, info->os_release);
 	judged->maps = maps_new(judged->images);
 	judged->judge = judge_new(judged->maps, info->arch);
 

@@ -6,7 +6,8 @@
 #include <stdio.h>
 
 #include "user/lib/judge/case.h"
-#include "user/lib/util/must.h"
+#include "user/lib/judge/judge.h"
+#include "user/lib/util/array.h"
 
 struct judge_fault *judge_wrong(struct judge *judge, enum judge_check check,
 				const char *format, ...)
@@ -23,6 +24,7 @@ struct judge_fault *judge_wrong(struct judge *judge, enum judge_check check,
 		.check = check,
 		.sample = report->samples,
 		.offset = judge->record->offset,
+		.part = judge->record->part,
 		.pid = judge->sample->pid,
 		.tid = judge->sample->tid,
 		.entry = judge->entry,
@@ -71,7 +73,7 @@ static struct wanted_file *get_file(struct judge *judge, struct obstacle obstacl
 	file = must(malloc(sizeof(*file)));
 	*file = key;
 	must(tsearch(file, &judge->files, compare_files));
-	report->files = must(reallocarray(report->files, report->nr_files + 1, sizeof(void *)));
+	report->files = array_grow(report->files, report->nr_files, sizeof(void *));
 	report->files[report->nr_files++] = file;
 	return file;
 }
@@ -152,13 +154,28 @@ struct judge_count judge_total(const struct judge_report *report)
 	return add_up(report, JUDGE_NR_CHECKS);
 }
 
+double judge_checked(const struct judge_report *report)
+{
+	struct judge_count all = judge_total(report);
+	u64 made = all.right + all.wrong;
+
+	return made ? 100.0 * (double)made / (double)(made + all.unchecked) : 0;
+}
+
 enum judge_verdict judge_verdict(const struct judge_report *report)
 {
 	struct judge_count all = judge_total(report), code = add_up(report, CHECK_DATA_SOURCE);
 
 	if (all.wrong)
 		return VERDICT_WRONG;
-	return !all.right || (code.unchecked && !code.right) ? VERDICT_UNCHECKED : VERDICT_RIGHT;
+	if (!all.right || (code.unchecked && !code.right))
+		return VERDICT_UNCHECKED;
+	return judge_checked(report) < report->min_checked ? VERDICT_TOO_FEW : VERDICT_RIGHT;
+}
+
+void judge_require(struct judge *judge, double percent)
+{
+	judge->report.min_checked = percent;
 }
 
 struct judge *judge_new(struct maps *maps, const char *arch)

@@ -6,111 +6,7 @@
 #ifndef PMU_USER_JUDGE_H
 #define PMU_USER_JUDGE_H
 
-#include "user/lib/isa/disasm.h"
-#include "user/lib/symbols/maps.h"
-
-#define JUDGE_MAX_FAULTS	10
-#define JUDGE_MAX_PLACES	3
-
-enum judge_check {
-	CHECK_SOURCE,
-	CHECK_TARGET,
-	CHECK_CLASS,
-	CHECK_TYPE,
-	CHECK_RUN,
-	CHECK_IP,
-	CHECK_ACCESS,
-	CHECK_ADDRESS,
-	/* The rest need no executable. */
-	CHECK_DATA_SOURCE,
-	CHECK_PHYSICAL,
-	CHECK_IBS,
-	CHECK_REGISTERS,
-	CHECK_CALL_CHAIN,
-	JUDGE_NR_CHECKS
-};
-
-/* Why something was not checked. The values of enum image_status come first. */
-enum judge_reason {
-	REASON_NONE = IMAGE_OK,
-	REASON_NOT_X86 = IMAGE_NR_STATUSES,
-	REASON_GUEST,
-	REASON_EMPTY,
-	REASON_INDIRECT,
-	REASON_FILTERED,
-	REASON_INTERRUPT,
-	REASON_SPECULATIVE,
-	REASON_REPEATED,
-	REASON_SKID,
-	REASON_NOT_REPORTED,
-	REASON_NO_REGISTERS,
-	REASON_OPAQUE_ADDRESS,
-	REASON_AFTER_FAULT,
-	JUDGE_NR_REASONS
-};
-
-/* The engine promises more than hardware does, such as an ip without skid. */
-enum judge_origin {
-	ORIGIN_HARDWARE,
-	ORIGIN_ENGINE,
-	ORIGIN_EITHER,		/* a drop-in name; each sample shows which */
-};
-
-struct judge_event {
-	const struct perf_event_attr *attr;
-	enum judge_origin origin;
-	bool ibs;		/* its raw data are IBS op registers */
-};
-
-struct judge_count {
-	u64 right;
-	u64 wrong;
-	u64 unchecked;
-};
-
-/* An address that a fault is about. */
-struct judge_place {
-	const char *role;	/* "from", "to"... */
-	u64 addr;
-	struct image *image;	/* NULL if nothing is mapped */
-	u64 offset;		/* in the image */
-	char insn[DISASM_TEXT_SIZE];	/* empty without the code */
-};
-
-struct judge_fault {
-	enum judge_check check;
-	u64 sample;		/* counted from 1 */
-	u64 offset;		/* of its record, in the recording */
-	u32 pid, tid;
-	long entry;		/* in the branch stack, newest first; -1 for none */
-	char text[160];
-	struct judge_place places[JUDGE_MAX_PLACES];
-	unsigned int nr_places;
-};
-
-/* A file for want of which checks were not made. */
-struct wanted_file {
-	struct image *image;
-	enum judge_reason reason;
-	u64 unchecked;
-};
-
-struct judge_report {
-	u64 samples;
-	u64 entries;
-	struct judge_count counts[JUDGE_NR_CHECKS];
-	u64 reasons[JUDGE_NR_REASONS];
-	struct wanted_file **files;	/* the most wanted first */
-	size_t nr_files;
-	struct judge_fault faults[JUDGE_MAX_FAULTS];
-	unsigned int nr_faults;
-};
-
-enum judge_verdict {
-	VERDICT_RIGHT,
-	VERDICT_WRONG,
-	VERDICT_UNCHECKED,
-};
+#include "user/lib/judge/report.h"
 
 struct judge;
 
@@ -128,6 +24,9 @@ struct judge *judge_new(struct maps *maps, const char *arch);
  * @judge: The judge.
  */
 void judge_free(struct judge *judge);
+
+/* Sets the report's min_checked, which is 0 at first. */
+void judge_require(struct judge *judge, double percent);
 
 /**
  * judge_sample() - Make every check that a sample's fields allow.
@@ -153,6 +52,9 @@ const struct judge_report *judge_report(struct judge *judge);
  * Return: The sums.
  */
 struct judge_count judge_total(const struct judge_report *report);
+
+/* The percentage of checks that ended as right or wrong; 0 if there are none. */
+double judge_checked(const struct judge_report *report);
 
 /**
  * judge_verdict() - What a report amounts to.

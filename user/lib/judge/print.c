@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+
 #include "user/lib/util/json_fields.h"
 #include "user/lib/judge/print.h"
 
 #define FILES_SHOWN	5	/* for each reason */
+#define FEW_CHECKED	50	/* percent */
 
 struct label {
 	const char *name;	/* stable, for scripts */
@@ -41,6 +44,7 @@ static const struct label reasons[JUDGE_NR_REASONS] = {
 	[REASON_OPAQUE_ADDRESS]	= { "opaque_address",
 				    "the address depends on state that no sample holds" },
 	[REASON_AFTER_FAULT]	= { "after_fault", "it builds on something that is wrong" },
+	[REASON_DEFERRED]	= { "deferred", "the deferred user frames came late, or never" },
 };
 
 static struct label reason_label(unsigned int reason)
@@ -63,8 +67,10 @@ static void print_place(const struct judge_place *place, const char *prefix)
 void judge_print_fault(const struct judge_fault *fault, const char *prefix)
 {
 	printf("%s%s: sample %llu", prefix, checks[fault->check].name, fault->sample);
-	if (fault->offset)
+	if (fault->offset || fault->part)
 		printf(" at offset %#llx", fault->offset);
+	if (fault->part)
+		printf(" of %s", fault->part);
 	printf(", thread %u", fault->tid);
 	if (fault->entry >= 0)
 		printf(", entry %ld", fault->entry);
@@ -137,8 +143,25 @@ static void print_faults(const struct judge_report *report, u64 total)
 		       TEXT(image_name(unverified)));
 }
 
+/* Rounded down, so that a share below a limit never prints as that limit. */
+static void print_share(const struct judge_report *report, struct judge_count total)
+{
+	u64 made = total.right + total.wrong;
+
+	printf("Only %llu of %llu checks (%.2f%%) could be made", made, made + total.unchecked,
+	       floor(judge_checked(report) * 100) / 100);
+	if (judge_checked(report) < report->min_checked)
+		printf(", and --min-checked asks for %g%%", report->min_checked);
+	puts(": this result says nothing about the rest.");
+}
+
 void judge_print(const struct judge_report *report, bool incomplete)
 {
+	static const char *const verdicts[] = {
+		[VERDICT_RIGHT] = "OK",
+		[VERDICT_WRONG] = "FAILED",
+		[VERDICT_TOO_FEW] = "TOO FEW CHECKED",
+	};
 	struct judge_count total = judge_total(report);
 	enum judge_verdict verdict = judge_verdict(report);
 
@@ -151,13 +174,16 @@ void judge_print(const struct judge_report *report, bool incomplete)
 		print_faults(report, total.wrong);
 	if (incomplete || verdict != VERDICT_UNCHECKED)
 		printf("\n%s: %llu right, %llu wrong, %llu unchecked\n",
-		       incomplete ? "INCOMPLETE" : total.wrong ? "FAILED" : "OK", total.right,
-		       total.wrong, total.unchecked);
+		       incomplete ? "INCOMPLETE" : verdicts[verdict], total.right, total.wrong,
+		       total.unchecked);
 	else if (total.unchecked)
 		printf("\nNOTHING CHECKED%s: %llu unchecked\n", total.right ? " against code" : "",
 		       total.unchecked);
 	else
 		puts("\nNOTHING CHECKED: no sample has branches, an address or registers");
+	if (verdict != VERDICT_UNCHECKED &&
+	    judge_checked(report) < MAX(report->min_checked, FEW_CHECKED))
+		print_share(report, total);
 }
 
 static void add_count(struct json_object *object, const char *key, struct judge_count count)
@@ -189,6 +215,8 @@ static void describe_fault(struct json_object *object, const struct judge_fault 
 	field_text(object, "message", fault->text);
 	field_number(object, "sample", fault->sample);
 	field_number(object, "offset", fault->offset);
+	if (fault->part)
+		field_text(object, "part", fault->part);
 	field_number(object, "pid", fault->pid);
 	field_number(object, "tid", fault->tid);
 	field_add(object, "entry", fault->entry < 0 ? NULL : json_object_new_int64(fault->entry));
@@ -210,6 +238,7 @@ struct json_object *judge_json(const struct judge_report *report, const char *da
 		[VERDICT_RIGHT] = "ok",
 		[VERDICT_WRONG] = "failed",
 		[VERDICT_UNCHECKED] = "nothing_checked",
+		[VERDICT_TOO_FEW] = "too_few_checked",
 	};
 	struct json_object *root = json_object_new_object(), *part;
 
@@ -218,6 +247,7 @@ struct json_object *judge_json(const struct judge_report *report, const char *da
 	field_number(root, "samples", report->samples);
 	field_number(root, "entries", report->entries);
 	add_count(root, "total", judge_total(report));
+	field_add(root, "checked_percent", json_object_new_double(judge_checked(report)));
 	part = field_object(root, "checks");
 	for (unsigned int check = 0; check < JUDGE_NR_CHECKS; check++)
 		add_count(part, checks[check].name, report->counts[check]);

@@ -86,7 +86,9 @@ static void check_call_chain(struct judge *judge)
 	u64 context = in_user ? PERF_CONTEXT_USER : PERF_CONTEXT_KERNEL;
 	struct judge_fault *fault;
 
-	if (sample->nr_callchain < 2 || sample->callchain[0] != context) {
+	if (in_user && sample->cookie) {
+		judge_unchecked(judge, CHECK_CALL_CHAIN, REASON_DEFERRED);
+	} else if (sample->nr_callchain < 2 || sample->callchain[0] != context) {
 		judge_unchecked(judge, CHECK_CALL_CHAIN, REASON_NOT_REPORTED);
 	} else if (sample->callchain[1] == sample->ip) {
 		judge_right(judge, CHECK_CALL_CHAIN);

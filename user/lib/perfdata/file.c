@@ -4,10 +4,11 @@
 #include <unistd.h>
 
 #include "user/lib/util/must.h"
+#include "user/lib/perfdata/file.h"
 #include "user/lib/perfdata/format.h"
 #include "user/lib/perfdata/meta.h"
+#include "user/lib/perfdata/parts.h"
 #include "user/lib/perfdata/queue.h"
-#include "user/lib/perfdata/stream.h"
 
 /* The largest part of the header that is read into memory. */
 #define MAX_SECTION_SIZE	(64 << 20)
@@ -15,6 +16,7 @@
 /* One walk over the records. */
 struct pass {
 	bool ordered;
+	bool in_parts;		/* the main file has ended */
 	bool ended;
 	u64 nr_read;
 	u64 newest;		/* the latest time seen */
@@ -27,17 +29,20 @@ struct pass {
 struct perf_file {
 	struct perf_meta meta;
 	u64 data_start, data_end;
+	u64 end;			/* of the last section */
 	struct failure header_fault;	/* reported after the records, if they are sound */
 	u64 nr_absorbed;		/* records that any pass has shown to meta */
 	struct pass pass;
 	struct perf_queue queue;
 	struct queued_record *current;
+	u64 *joined_chain;		/* of the current sample */
 	char warning[128];
+	struct perf_parts parts;
 	struct perf_stream stream;
 };
 
-static int check_section(const struct perf_file *file, struct perf_section section,
-			 const char *what, struct failure *why)
+static int check_section(struct perf_file *file, struct perf_section section, const char *what,
+			 struct failure *why)
 {
 	u64 size = file->stream.size;
 
@@ -45,6 +50,7 @@ static int check_section(const struct perf_file *file, struct perf_section secti
 		return fail(why,
 			    "truncated at offset %#llx, or corrupt: %s needs %llu bytes at %#llx",
 			    size, what, section.size, section.offset);
+	file->end = MAX(file->end, section.offset + section.size);
 	return 0;
 }
 
@@ -151,9 +157,6 @@ static void load_features(struct perf_file *file, const struct perf_header *head
 static int load_file_header(struct perf_file *file, const struct perf_header *header,
 			    struct failure *why)
 {
-	if (header->features[0] & BIT_ULL(PERF_FEATURE_DIR_FORMAT))
-		return fail(why,
-			    "is one part of a recording in several files, which is not supported");
 	if (load_events(file, header, why))
 		return -1;
 	if (header->data.offset < sizeof(*header) || header->data.size >= INT64_MAX)
@@ -169,7 +172,22 @@ static int load_file_header(struct perf_file *file, const struct perf_header *he
 		return 0;
 	}
 	file->data_end = header->data.offset + header->data.size;
+	file->end = MAX(file->end, file->data_end);
 	load_features(file, header);
+	if (file->end < file->stream.size && !*file->header_fault.text)
+		snprintf(file->warning, sizeof(file->warning),
+			 "ignored %llu bytes after the end of the recording, at offset %#llx",
+			 file->stream.size - file->end, file->end);
+	return 0;
+}
+
+static int open_parts(struct perf_file *file, const char *path, struct failure *why)
+{
+	if (perf_parts_open(&file->parts, path, why))
+		return -1;
+	if (file->parts.incomplete)
+		failure_set(&file->header_fault, "lacks one of its files data.0, data.1...");
+	file->meta.info.size += file->parts.size;
 	return 0;
 }
 
@@ -195,52 +213,80 @@ static int peek_header(struct perf_file *file, struct perf_header *header, struc
 	return 0;
 }
 
-static void note_fault(struct pass *pass, const struct failure *why)
+static void note_fault(struct pass *pass, const char *part, const struct failure *why)
 {
-	if (!pass->nr_faults++)
-		pass->fault = *why;
+	if (pass->nr_faults++)
+		return;
+	pass->fault = *why;
+	if (part)
+		failure_set(&pass->fault, "%s: %s", part, why->text);
 }
 
 static const char *parse(struct perf_record *record, const struct perf_event_header *header,
-			 const struct perf_file_event *event, u64 offset)
+			 const struct perf_file_event *event, const char *part, u64 offset)
 {
-	const char *bad = perf_record_parse(event ? &event->attr : NULL, header, record);
+	const char *bad = perf_record_parse(event ? &event->layout : NULL, header, record);
 
 	record->event = event;
+	record->part = part;
 	record->offset = offset;
-	if (header->type == PERF_RECORD_AUXTRACE)
-		record->payload_offset = offset + header->size;
-	return bad;
+	if (header->type != PERF_RECORD_AUXTRACE)
+		return bad;
+	record->payload_offset = offset + header->size;
+	return part ? "place, since perf writes no trace there" : bad;
 }
 
-/* Reads one record in file order. One that is corrupt inside is noted and passed over. */
-static bool read_record(struct perf_file *file, struct perf_record *record)
+/* Returns 1, 0 at the stream's end, or -1 for a record that is corrupt inside. */
+static int read_from(struct perf_file *file, struct perf_stream *stream, const char *part,
+		     struct perf_record *record)
 {
 	const struct perf_event_header *header = NULL;
 	struct pass *pass = &file->pass;
 	const char *bad = NULL;
 	struct failure why;
-	int found = perf_stream_next(&file->stream, &header, &why);
+	int found = perf_stream_next(stream, &header, &why);
 
-	if (found <= 0) {
-		pass->ended = true;
-		if (found)
-			note_fault(pass, &why);
-		return false;
-	}
-	if (++pass->nr_read > file->nr_absorbed) {
+	if (found < 0)
+		note_fault(pass, part, &why);
+	if (found <= 0)
+		return 0;
+	if (!part && ++pass->nr_read > file->nr_absorbed) {
 		file->nr_absorbed++;
 		bad = perf_meta_add_record(&file->meta, header);
 	}
 	if (!bad)
-		bad = parse(record, header, perf_meta_event_of(&file->meta, header),
-			    file->stream.record_offset);
+		bad = parse(record, header, perf_meta_event_of(&file->meta, header), part,
+			    stream->record_offset);
 	if (!bad)
-		return true;
+		return 1;
 	failure_set(&why, "corrupt %s record at offset %#llx: bad %s",
-		    perf_record_name(header->type) ?: "unknown", file->stream.record_offset, bad);
-	note_fault(pass, &why);
-	return false;
+		    perf_record_name(header->type) ?: "unknown", stream->record_offset, bad);
+	note_fault(pass, part, &why);
+	return -1;
+}
+
+/* Reads one record in file order. One that is corrupt inside is noted and passed over. */
+static bool read_record(struct perf_file *file, struct perf_record *record)
+{
+	struct pass *pass = &file->pass;
+	struct perf_part *part;
+	int found;
+
+	if (!pass->in_parts) {
+		found = read_from(file, &file->stream, NULL, record);
+		if (found)
+			return found > 0;
+		pass->in_parts = true;
+	}
+	part = perf_parts_pick(&file->parts, &pass->safe_until);
+	pass->ended = !part;
+	if (!part)
+		return false;
+	found = read_from(file, &part->stream, part->name, record);
+	part->ended = !found;
+	if (found > 0 && pass->ordered && record->sample.time != U64_MAX)
+		part->newest = MAX(part->newest, record->sample.time);
+	return found > 0;
 }
 
 /* Reads a pipe's leading records now, so that its events are known from the start. */
@@ -275,6 +321,8 @@ static int start(struct perf_file *file, const char *path, unsigned int flags, s
 	file->data_end = U64_MAX;
 	if (!pipe && load_file_header(file, &header, why))
 		return -1;
+	if ((header.features[0] & BIT_ULL(PERF_FEATURE_DIR_FORMAT)) && open_parts(file, path, why))
+		return -1;
 	perf_file_rewind(file, flags);
 	if (pipe)
 		read_pipe_header(file);
@@ -296,9 +344,11 @@ void perf_file_close(struct perf_file *file)
 	if (!file)
 		return;
 	perf_stream_close(&file->stream);
+	perf_parts_close(&file->parts);
 	perf_queue_clear(&file->queue);
 	perf_meta_release(&file->meta);
 	free(file->current);
+	free(file->joined_chain);
 	free(file);
 }
 
@@ -306,7 +356,35 @@ void perf_file_rewind(struct perf_file *file, unsigned int flags)
 {
 	perf_queue_clear(&file->queue);
 	perf_stream_start(&file->stream, file->data_start, file->data_end);
+	perf_parts_rewind(&file->parts);
 	file->pass = (struct pass){ .ordered = flags & PERF_FILE_ORDERED };
+}
+
+static void parse_queued(struct perf_record *record, const struct queued_record *entry)
+{
+	parse(record, (const struct perf_event_header *)entry->words, entry->event, entry->part,
+	      entry->offset);
+}
+
+/* The user frames come when the thread next leaves the kernel, so as a rule they wait here. */
+static void join_deferred_chain(struct perf_file *file, struct perf_sample *sample)
+{
+	const struct queued_record *entry = perf_queue_find_chain(&file->queue, sample);
+	size_t count = sample->nr_callchain;
+	struct perf_record rest;
+	u64 *chain;
+
+	if (!entry)
+		return;
+	parse_queued(&rest, entry);
+	chain = must(reallocarray(file->joined_chain, count + rest.deferred.nr_ips, sizeof(u64)));
+	memcpy(chain, sample->callchain, count * sizeof(u64));
+	chain[count - 1] = PERF_CONTEXT_USER;
+	memcpy(chain + count, rest.deferred.ips, rest.deferred.nr_ips * sizeof(u64));
+	file->joined_chain = chain;
+	sample->callchain = chain;
+	sample->nr_callchain += rest.deferred.nr_ips;
+	sample->cookie = 0;
 }
 
 static bool take_queued(struct perf_file *file, struct perf_record *record)
@@ -318,7 +396,9 @@ static bool take_queued(struct perf_file *file, struct perf_record *record)
 	if (!entry)
 		return false;
 	file->current = entry;
-	parse(record, (const struct perf_event_header *)entry->words, entry->event, entry->offset);
+	parse_queued(record, entry);
+	if (record->sample.cookie)
+		join_deferred_chain(file, &record->sample);
 	return true;
 }
 
@@ -331,7 +411,7 @@ static bool hold_back(struct perf_file *file, const struct perf_record *record)
 	struct pass *pass = &file->pass;
 	u64 time = record->sample.time;
 
-	if (record->type == PERF_RECORD_FINISHED_ROUND) {
+	if (record->type == PERF_RECORD_FINISHED_ROUND && !file->parts.count) {
 		pass->safe_until = pass->newest_last_round;
 		pass->newest_last_round = pass->newest;
 	}
@@ -379,7 +459,7 @@ int perf_file_next(struct perf_file *file, struct perf_record *record, struct fa
 
 size_t perf_file_read_payload(struct perf_file *file, void *buf, size_t size)
 {
-	return file->pass.ended ? 0 : perf_stream_payload(&file->stream, buf, size);
+	return file->pass.in_parts ? 0 : perf_stream_payload(&file->stream, buf, size);
 }
 
 ssize_t perf_file_read_at(struct perf_file *file, u64 offset, void *buf, size_t size)
@@ -403,21 +483,9 @@ const char *perf_file_pmu_name(const struct perf_file *file, u32 type)
 	return NULL;
 }
 
-const struct perf_file_build_id *perf_file_build_id(const struct perf_file *file,
-						    const char *filename)
-{
-	const struct perf_file_info *info = &file->meta.info;
-
-	for (size_t i = 0; i < info->nr_build_ids; i++) {
-		if (!strcmp(info->build_ids[i].filename, filename))
-			return &info->build_ids[i];
-	}
-	return NULL;
-}
-
 u64 perf_file_position(const struct perf_file *file)
 {
-	return file->stream.offset;
+	return file->stream.offset + file->parts.position;
 }
 
 const char *perf_file_warning(const struct perf_file *file)

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The perf.data reader: file and pipe mode, zstd, and any size of perf_event_attr. */
+/* The perf.data reader: file, pipe and directory, zstd, and any size of perf_event_attr. */
 #ifndef PMU_USER_PERFDATA_FILE_H
 #define PMU_USER_PERFDATA_FILE_H
 
 #include <sys/types.h>
 
 #include "user/lib/util/failure.h"
-#include "user/lib/perfdata/record.h"
+#include "user/lib/perfdata/info.h"
 
 struct perf_file;
 
@@ -15,6 +15,7 @@ enum perf_file_flags {
 	 * Give the kernel's records in order of time. Those without a time, and
 	 * perf's own (AUXTRACE too), are given as they are met, so maybe early.
 	 * Sorting looks one round ahead, and at most PERF_FILE_ORDER_BYTES.
+	 * A sample is given its deferred user frames if they lie that near.
 	 */
 	PERF_FILE_ORDERED	= 1 << 0,
 	/* Allow perf_file_read_at() and _rewind(): a pipe is copied to a temporary file. */
@@ -23,53 +24,9 @@ enum perf_file_flags {
 
 #define PERF_FILE_ORDER_BYTES	(32 << 20)
 
-/* It stays at one address until the file is closed. */
-struct perf_file_event {
-	struct perf_event_attr attr;	/* cut or zero-filled to our size */
-	u32 attr_size;			/* the size in the file */
-	u64 config3;			/* lies beyond the attr of older headers */
-	unsigned int index;
-	char *name;			/* NULL if the file has none */
-	size_t nr_ids;
-};
-
-struct perf_file_pmu {
-	u32 type;
-	char *name;
-};
-
-struct perf_file_build_id {
-	char *filename;
-	u8 id[PERF_BUILD_ID_MAX];
-	u8 size;
-	bool padded;		/* an old file: size is 20, and a shorter id ends in zeros */
-	u16 cpumode;		/* PERF_RECORD_MISC_USER, _KERNEL... */
-};
-
-/*
- * What the file says about itself; a string that it lacks is NULL. In pipe mode
- * the leading records are read at open, and later ones may add to the arrays.
- */
-struct perf_file_info {
-	bool pipe;
-	u64 size;		/* in bytes; 0 for a stream */
-	char *arch;		/* as uname -m */
-	char *cpuid;
-	char *cpu_desc;
-	char *hostname;
-	char *os_release;
-	char *version;
-	struct perf_file_event **events;
-	size_t nr_events;
-	struct perf_file_pmu *pmus;
-	size_t nr_pmus;
-	struct perf_file_build_id *build_ids;
-	size_t nr_build_ids;
-};
-
 /**
  * perf_file_open() - Open a recording and read its events and features.
- * @path: The file, or "-" for standard input.
+ * @path: The file or directory, or "-" for standard input.
  * @flags: A set of enum perf_file_flags.
  * @why: Receives the cause of a failure, without the path.
  *
@@ -142,16 +99,6 @@ const struct perf_file_info *perf_file_info(const struct perf_file *file);
  * Return: The name, or NULL if the file does not say.
  */
 const char *perf_file_pmu_name(const struct perf_file *file, u32 type);
-
-/**
- * perf_file_build_id() - The build id that the header gives for a path.
- * @file: The reader.
- * @filename: As in an MMAP record, which may also carry a build id of its own.
- *
- * Return: The entry, valid until the next record is read, or NULL.
- */
-const struct perf_file_build_id *perf_file_build_id(const struct perf_file *file,
-						    const char *filename);
 
 /**
  * perf_file_position() - How far the reader has come, for progress.

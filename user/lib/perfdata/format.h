@@ -41,6 +41,7 @@ enum perf_feature {
 	PERF_FEATURE_NUMA_TOPOLOGY	= 14,
 	PERF_FEATURE_BRANCH_STACK	= 15,
 	PERF_FEATURE_PMU_MAPPINGS	= 16,
+	PERF_FEATURE_GROUP_DESC		= 17,
 	PERF_FEATURE_AUXTRACE		= 18,
 	PERF_FEATURE_DIR_FORMAT		= 24,
 };
@@ -55,13 +56,5 @@ struct perf_build_id_entry {
 };
 
 #define PERF_BUILD_ID_HAS_SIZE	BIT(15)
-
-/* The fields of a sample_id. Each takes 8 bytes. */
-#define PERF_SAMPLE_ID_FIELDS							\
-	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |	\
-	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
-
-/* In branch_sample_type from Linux 6.8: a word for each entry follows the stack. */
-#define PERF_BRANCH_HAS_COUNTERS	BIT(19)
 
 #endif /* PMU_USER_PERFDATA_FORMAT_H */

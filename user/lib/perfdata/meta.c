@@ -55,6 +55,7 @@ void perf_meta_add_event(struct perf_meta *meta, struct cursor *attr, struct cur
 	memcpy(&event->attr, attr->at, MIN(attr->left, sizeof(event->attr)));
 	if (attr->left >= CONFIG3_OFFSET + sizeof(u64))
 		memcpy(&event->config3, attr->at + CONFIG3_OFFSET, sizeof(u64));
+	event->layout = event->attr;
 	event->attr_size = attr->left;
 	event->index = info->nr_events;
 	info->events = array_grow(info->events, info->nr_events, sizeof(void *));
@@ -130,6 +131,28 @@ static void take_event_names(struct perf_file_info *info, struct cursor *in)
 	}
 }
 
+/* If one member asks for branch counters, the kernel gives them to the whole group. */
+static void take_groups(struct perf_file_info *info, struct cursor *in)
+{
+	size_t end = 0;
+
+	for (u32 left = cursor_u32(in); left && !in->bad; left--) {
+		u64 counters = 0;
+		size_t first;
+
+		take_string(in);
+		first = cursor_u32(in);
+		if (first < end)
+			cursor_reject(in);
+		end = first + cursor_u32(in);
+		for (size_t i = first; i < MIN(end, info->nr_events); i++)
+			counters |= info->events[i]->attr.branch_sample_type;
+		for (size_t i = first; i < MIN(end, info->nr_events); i++)
+			info->events[i]->layout.branch_sample_type |=
+				counters & PERF_BRANCH_HAS_COUNTERS;
+	}
+}
+
 static char **string_of_feature(struct perf_file_info *info, u64 feature)
 {
 	switch (feature) {
@@ -155,7 +178,8 @@ bool perf_meta_wants_feature(unsigned int feature)
 	struct perf_file_info any;
 
 	return feature == PERF_FEATURE_BUILD_ID || feature == PERF_FEATURE_EVENT_DESC ||
-	       feature == PERF_FEATURE_PMU_MAPPINGS || string_of_feature(&any, feature);
+	       feature == PERF_FEATURE_PMU_MAPPINGS || feature == PERF_FEATURE_GROUP_DESC ||
+	       string_of_feature(&any, feature);
 }
 
 void perf_meta_add_feature(struct perf_meta *meta, u64 feature, struct cursor *in)
@@ -171,6 +195,8 @@ void perf_meta_add_feature(struct perf_meta *meta, u64 feature, struct cursor *i
 		take_event_names(&meta->info, in);
 	else if (feature == PERF_FEATURE_PMU_MAPPINGS)
 		take_pmus(&meta->info, in);
+	else if (feature == PERF_FEATURE_GROUP_DESC)
+		take_groups(&meta->info, in);
 	while (feature == PERF_FEATURE_BUILD_ID && in->left)
 		take_build_id(&meta->info, in);
 }

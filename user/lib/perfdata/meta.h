@@ -4,7 +4,7 @@
 #define PMU_USER_PERFDATA_META_H
 
 #include "user/lib/util/cursor.h"
-#include "user/lib/perfdata/file.h"
+#include "user/lib/perfdata/info.h"
 
 #define PERF_META_MAX_EVENTS	65536
 #define PERF_META_MAX_IDS	(1 << 21)

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <search.h>
+
 #include "user/lib/util/must.h"
 #include "user/lib/perfdata/queue.h"
 
@@ -12,6 +14,24 @@ static size_t footprint(const struct queued_record *entry)
 	return sizeof(*entry) + ((const struct perf_event_header *)entry->words)->size;
 }
 
+static int compare_chains(const void *left, const void *right)
+{
+	const struct queued_record *a = left, *b = right;
+
+	if (a->tid != b->tid)
+		return a->tid < b->tid ? -1 : 1;
+	return (a->cookie > b->cookie) - (a->cookie < b->cookie);
+}
+
+const struct queued_record *perf_queue_find_chain(const struct perf_queue *queue,
+						  const struct perf_sample *sample)
+{
+	struct queued_record key = { .cookie = sample->cookie, .tid = sample->tid };
+	struct queued_record **found = tfind(&key, &queue->chains, compare_chains);
+
+	return found ? *found : NULL;
+}
+
 void perf_queue_push(struct perf_queue *queue, const struct perf_record *record)
 {
 	struct queued_record *entry = must(malloc(sizeof(*entry) + record->header->size));
@@ -20,7 +40,12 @@ void perf_queue_push(struct perf_queue *queue, const struct perf_record *record)
 	entry->time = record->sample.time;
 	entry->arrival = queue->arrivals++;
 	entry->offset = record->offset;
+	entry->part = record->part;
 	entry->event = record->event;
+	entry->cookie = record->type == PERF_RECORD_DEFERRED_CHAIN ? record->deferred.cookie : 0;
+	entry->tid = record->sample.tid;
+	if (entry->cookie)
+		must(tsearch(entry, &queue->chains, compare_chains));
 	memcpy(entry->words, record->header, record->header->size);
 	queue->bytes += footprint(entry);
 
@@ -54,13 +79,15 @@ struct queued_record *perf_queue_pop(struct perf_queue *queue, u64 until)
 	}
 	heap[at] = last;
 	queue->bytes -= footprint(oldest);
+	if (oldest->cookie)
+		tdelete(oldest, &queue->chains, compare_chains);
 	return oldest;
 }
 
 void perf_queue_clear(struct perf_queue *queue)
 {
-	for (size_t i = 0; i < queue->count; i++)
-		free(queue->heap[i]);
+	while (queue->count)
+		free(perf_queue_pop(queue, U64_MAX));
 	free(queue->heap);
 	*queue = (struct perf_queue){};
 }

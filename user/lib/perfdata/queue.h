@@ -9,7 +9,10 @@ struct queued_record {
 	u64 time;
 	u64 arrival;
 	u64 offset;
+	const char *part;
 	const struct perf_file_event *event;
+	u64 cookie;		/* of a deferred call chain; else 0 */
+	u32 tid;
 	u64 words[];
 };
 
@@ -18,6 +21,7 @@ struct perf_queue {
 	size_t count, capacity;
 	size_t bytes;
 	u64 arrivals;
+	void *chains;		/* a tsearch() tree of those that have a cookie */
 };
 
 /**
@@ -35,6 +39,10 @@ void perf_queue_push(struct perf_queue *queue, const struct perf_record *record)
  * Return: The record, to be freed by the caller, or NULL if none is that old.
  */
 struct queued_record *perf_queue_pop(struct perf_queue *queue, u64 until);
+
+/* The waiting record that has the user frames of @sample, or NULL. */
+const struct queued_record *perf_queue_find_chain(const struct perf_queue *queue,
+						  const struct perf_sample *sample);
 
 /**
  * perf_queue_clear() - Free everything, and leave an empty queue.

@@ -2,7 +2,7 @@
 #include <sys/mman.h>
 
 #include "user/lib/util/cursor.h"
-#include "user/lib/perfdata/format.h"
+#include "user/lib/perfdata/record.h"
 
 #define KNOWN_SAMPLE_FIELDS	(PERF_SAMPLE_WEIGHT_STRUCT * 2ULL - 1)
 
@@ -48,6 +48,16 @@ static void take_read(struct cursor *in, u64 format, struct perf_sample *sample)
 	sample->nr_read = (const u64 *)in->at - sample->read;
 }
 
+static void take_call_chain(struct cursor *in, struct perf_sample *sample)
+{
+	in->field = "call chain";
+	sample->nr_callchain = cursor_u64(in);
+	sample->callchain = cursor_array(in, sample->nr_callchain, sizeof(u64));
+	if (sample->callchain && sample->nr_callchain >= 2 &&
+	    sample->callchain[sample->nr_callchain - 2] == PERF_CONTEXT_DEFERRED)
+		sample->cookie = sample->callchain[--sample->nr_callchain];
+}
+
 static void take_branches(struct cursor *in, u64 filter, struct perf_sample *sample)
 {
 	in->field = "branch stack";
@@ -55,7 +65,7 @@ static void take_branches(struct cursor *in, u64 filter, struct perf_sample *sam
 	sample->branch_hw_index = take_if(in, filter & PERF_SAMPLE_BRANCH_HW_INDEX);
 	sample->branches = cursor_array(in, sample->nr_branches, sizeof(*sample->branches));
 	if (filter & PERF_BRANCH_HAS_COUNTERS)
-		cursor_array(in, sample->nr_branches, sizeof(u64));
+		sample->branch_counters = cursor_array(in, sample->nr_branches, sizeof(u64));
 }
 
 static void take_regs(struct cursor *in, u64 mask, struct perf_regs *regs)
@@ -113,11 +123,8 @@ static void take_sample_arrays(struct cursor *in, const struct perf_event_attr *
 {
 	if (sample->fields & PERF_SAMPLE_READ)
 		take_read(in, attr->read_format, sample);
-	if (sample->fields & PERF_SAMPLE_CALLCHAIN) {
-		in->field = "call chain";
-		sample->nr_callchain = cursor_u64(in);
-		sample->callchain = cursor_array(in, sample->nr_callchain, sizeof(u64));
-	}
+	if (sample->fields & PERF_SAMPLE_CALLCHAIN)
+		take_call_chain(in, sample);
 	if (sample->fields & PERF_SAMPLE_RAW) {
 		in->field = "raw data";
 		sample->raw_size = cursor_u32(in);
@@ -241,6 +248,14 @@ static void take_time_conv(struct cursor *in, struct perf_time_conv *conv)
 	cursor_copy(in, conv, in->left < sizeof(*conv) ? old_size : sizeof(*conv));
 }
 
+static void take_deferred_chain(struct cursor *in, struct perf_deferred_chain *chain)
+{
+	in->field = "call chain";
+	chain->cookie = cursor_u64(in);
+	chain->nr_ips = cursor_u64(in);
+	chain->ips = cursor_array(in, chain->nr_ips, sizeof(u64));
+}
+
 static void take_body(struct cursor *in, struct perf_record *record)
 {
 	switch (record->type) {
@@ -278,6 +293,9 @@ static void take_body(struct cursor *in, struct perf_record *record)
 		break;
 	case PERF_RECORD_AUX_OUTPUT_HW_ID:
 		record->aux_hw_id = cursor_u64(in);
+		break;
+	case PERF_RECORD_DEFERRED_CHAIN:
+		take_deferred_chain(in, &record->deferred);
 		break;
 	case PERF_RECORD_AUXTRACE:
 		cursor_copy(in, &record->auxtrace, sizeof(record->auxtrace));
@@ -346,13 +364,14 @@ const char *perf_record_name(u32 type)
 		NULL, "MMAP", "LOST", "COMM", "EXIT", "THROTTLE", "UNTHROTTLE", "FORK", "READ",
 		"SAMPLE", "MMAP2", "AUX", "ITRACE_START", "LOST_SAMPLES", "SWITCH",
 		"SWITCH_CPU_WIDE", "NAMESPACES", "KSYMBOL", "BPF_EVENT", "CGROUP", "TEXT_POKE",
-		"AUX_OUTPUT_HW_ID",
+		"AUX_OUTPUT_HW_ID", "CALLCHAIN_DEFERRED",
 	};
 	static const char *const user[] = {
 		"ATTR", "EVENT_TYPE", "TRACING_DATA", "BUILD_ID", "FINISHED_ROUND", "ID_INDEX",
 		"AUXTRACE_INFO", "AUXTRACE", "AUXTRACE_ERROR", "THREAD_MAP", "CPU_MAP",
 		"STAT_CONFIG", "STAT", "STAT_ROUND", "EVENT_UPDATE", "TIME_CONV", "FEATURE",
-		"COMPRESSED", "FINISHED_INIT", "COMPRESSED2",
+		"COMPRESSED", "FINISHED_INIT", "COMPRESSED2", "BPF_METADATA", "SCHEDSTAT_CPU",
+		"SCHEDSTAT_DOMAIN",
 	};
 
 	if (type < ARRAY_SIZE(kernel))

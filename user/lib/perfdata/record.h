@@ -34,6 +34,18 @@ enum perf_user_record_type {
 #define PERF_RECORD_MAX_SIZE	65536
 #define PERF_BUILD_ID_MAX	20
 
+/* The fields of a sample_id. Each takes 8 bytes. */
+#define PERF_SAMPLE_ID_FIELDS							\
+	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |	\
+	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
+
+/* In branch_sample_type from Linux 6.8: a word for each entry follows the stack. */
+#define PERF_BRANCH_HAS_COUNTERS	BIT(19)
+
+/* From Linux 6.19: a call chain ends with this and a cookie, and such a record has the rest. */
+#define PERF_CONTEXT_DEFERRED		((u64)-640)
+#define PERF_RECORD_DEFERRED_CHAIN	22
+
 /* Sampled registers: one value for each set bit of the mask, lowest first. */
 struct perf_regs {
 	u64 abi;		/* PERF_SAMPLE_REGS_ABI_NONE: there are no values */
@@ -56,10 +68,12 @@ struct perf_sample {
 	u64 nr_read;
 	const u64 *callchain;	/* with its PERF_CONTEXT_* markers */
 	u64 nr_callchain;
+	u64 cookie;		/* if the chain ends with PERF_CONTEXT_DEFERRED */
 	const void *raw;	/* only 4-byte aligned */
 	u32 raw_size;
 	const struct perf_branch_entry *branches;	/* newest first */
 	u64 nr_branches;
+	const u64 *branch_counters;	/* one word for each, or NULL */
 	u64 branch_hw_index;
 	struct perf_regs user_regs;
 	const void *stack;
@@ -135,6 +149,13 @@ struct perf_switch {
 	u32 other_pid, other_tid;	/* SWITCH_CPU_WIDE only */
 };
 
+/* CALLCHAIN_DEFERRED: the user frames of the thread's samples that have this cookie. */
+struct perf_deferred_chain {
+	u64 cookie;
+	const u64 *ips;
+	u64 nr_ips;
+};
+
 /* ITRACE_START. */
 struct perf_thread_id {
 	u32 pid, tid;
@@ -158,6 +179,7 @@ struct perf_record {
 		struct perf_time_conv time_conv;
 		struct perf_switch context_switch;
 		struct perf_thread_id itrace_start;
+		struct perf_deferred_chain deferred;
 		u64 aux_hw_id;		/* AUX_OUTPUT_HW_ID */
 		u64 lost;		/* LOST and LOST_SAMPLES */
 	};
@@ -165,6 +187,7 @@ struct perf_record {
 	/* Set by the file reader alone. */
 	const struct perf_file_event *event;	/* never NULL for a sample */
 	u64 offset;		/* in the file; if compressed, that of the enclosing record */
+	const char *part;	/* that file, if it is one of a directory's data.N; or NULL */
 	u64 payload_offset;	/* AUXTRACE: where its trace starts in the file */
 };
 

@@ -63,7 +63,7 @@ int perf_stream_open(struct perf_stream *stream, const char *path, struct failur
 					 fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
 	if (stream->fd < 0 || fstat(stream->fd, &st))
 		return fail(why, "cannot open: %m");
-	/* perf record --kcore makes a directory, with the recording in it. */
+	/* perf record makes a directory for --kcore and --threads. */
 	if (S_ISDIR(st.st_mode)) {
 		int folder = stream->fd;
 

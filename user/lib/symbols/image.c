@@ -50,7 +50,9 @@ struct image {
 
 struct image_cache {
 	char *symfs;
+	bool following;
 	bool same_kernel;
+	size_t nr_expected;	/* entries of the build-id table that have been noted */
 	void *images;		/* a tsearch() tree */
 };
 
@@ -467,16 +469,20 @@ struct image *image_get(struct image_cache *cache, const char *name, const u8 *i
 	return image;
 }
 
-void image_cache_expect(struct image_cache *cache, const char *name, const u8 *id, size_t size)
-{
-	image_get(cache, name, NULL, 0)->expected = make_id(id, size);
-}
-
-void image_cache_set_release(struct image_cache *cache, const char *release)
+void image_cache_follow(struct image_cache *cache, const struct perf_file_info *info)
 {
 	struct utsname here;
 
-	cache->same_kernel = release && !uname(&here) && !strcmp(release, here.release);
+	if (!cache->following)
+		cache->same_kernel = info->os_release && !uname(&here) &&
+				     !strcmp(info->os_release, here.release);
+	cache->following = true;
+	while (cache->nr_expected < info->nr_build_ids) {
+		const struct perf_file_build_id *entry = &info->build_ids[cache->nr_expected++];
+		struct image *image = image_get(cache, entry->filename, NULL, 0);
+
+		image->expected = make_id(entry->id, entry->size);
+	}
 }
 
 struct image_cache *image_cache_new(const char *symfs)

@@ -6,7 +6,7 @@
 #ifndef PMU_USER_SYMBOLS_IMAGE_H
 #define PMU_USER_SYMBOLS_IMAGE_H
 
-#include "kmod/lib/portable.h"
+#include "user/lib/perfdata/info.h"
 
 #define IMAGE_BUILD_ID_MAX	20
 
@@ -51,23 +51,14 @@ struct image_cache *image_cache_new(const char *symfs);
 void image_cache_free(struct image_cache *cache);
 
 /**
- * image_cache_set_release() - Say which kernel made the recording.
+ * image_cache_follow() - Note the kernel and the build ids that a recording names.
  * @cache: The cache.
- * @release: As from uname -r, or NULL if not known.
+ * @info: Of its one recording. A pipe can add to it, so call again before each sample.
  *
  * A vdso with no recorded build id is taken to be this process's own only on
  * the same release. Until this is called, the recording is taken to be local.
  */
-void image_cache_set_release(struct image_cache *cache, const char *release);
-
-/**
- * image_cache_expect() - Note an entry of the recording's build-id table.
- * @cache: The cache.
- * @name: The file's recorded name.
- * @id: Its build id, which may be padded with zeros.
- * @size: Of @id.
- */
-void image_cache_expect(struct image_cache *cache, const char *name, const u8 *id, size_t size);
+void image_cache_follow(struct image_cache *cache, const struct perf_file_info *info);
 
 /**
  * image_get() - Find or add an image. The file is opened on first use.

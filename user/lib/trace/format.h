@@ -6,6 +6,8 @@
 #include "user/lib/symbols/maps.h"
 #include "user/lib/trace/stream.h"
 
+struct trace;
+
 /* A decoder stops at the first packet that lies beyond either. */
 struct trace_limit {
 	u64 time;

@@ -2,7 +2,7 @@
 #include "user/lib/trace/pt_code.h"
 
 #include "user/lib/util/must.h"
-#include "user/lib/trace/trace.h"
+#include "user/lib/trace/sink.h"
 
 /* Handing a file over costs about as much as this many reads. */
 #define READS_PER_FILE	256

@@ -99,14 +99,20 @@ static void report(struct pt_decoder *pt, u64 offset, enum trace_problem_kind ki
 }
 
 /* Gives up until the next sync point. */
+static void lose_sync(struct pt_decoder *pt, u64 offset, const char *cause)
+{
+	break_flow(pt, 0);
+	report(pt, offset, TRACE_CORRUPT, cause);
+	pt->synced = false;
+}
+
+/* For a fault where libipt is reading, which may be ahead of what it has decoded. */
 static void report_corrupt(struct pt_decoder *pt, const char *cause)
 {
 	uint64_t offset = pt->sync_offset - pt->window.start;
 
 	pt_blk_get_offset(pt->blocks, &offset);
-	break_flow(pt, 0);
-	report(pt, pt->window.start + offset, TRACE_CORRUPT, cause);
-	pt->synced = false;
+	lose_sync(pt, pt->window.start + offset, cause);
 }
 
 /* Without this, trace that does not fit the code could lead round a loop for ever. */
@@ -135,7 +141,8 @@ static void follow_branch(struct pt_decoder *pt, enum pt_need need)
 			taken = clock->tnt >> --clock->nr_tnt & 1;
 		pt->loop_steps = 0;
 	} else if (loops_for_ever(pt, pt->last_ip)) {
-		report_corrupt(pt, "the code loops for ever here, so it is not what was traced");
+		lose_sync(pt, clock->offset,
+			  "the code loops for ever here, so it is not what was traced");
 		return;
 	}
 	if (taken)
@@ -193,6 +200,9 @@ static void stop_tracing(struct pt_decoder *pt, u64 target)
 
 static void follow_event(struct pt_decoder *pt, const struct pt_event *event)
 {
+	/* From 2.1, libipt tells whether tracing is on at each PSB+. No packet goes with that. */
+	if (event->status_update && (event->type == ptev_enabled || event->type == ptev_disabled))
+		return;
 	switch (event->type) {
 	case ptev_enabled:
 		pass_packet(pt, PT_PACKET(tip_pge), 0);

@@ -6,7 +6,8 @@
 #ifndef PMU_USER_TRACE_STREAM_H
 #define PMU_USER_TRACE_STREAM_H
 
-#include "user/lib/trace/trace.h"
+#include "user/lib/perfdata/file.h"
+#include "user/lib/trace/sink.h"
 
 struct trace_piece {
 	u64 offset, size;

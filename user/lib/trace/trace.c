@@ -6,6 +6,7 @@
  */
 #include "user/lib/util/must.h"
 #include "user/lib/trace/format.h"
+#include "user/lib/trace/trace.h"
 
 static const struct trace_format *const formats[] = { &pt_format, &etm_format };
 
@@ -155,7 +156,6 @@ static void count_bytes(struct trace *trace)
 
 struct trace *trace_open(struct perf_file *file, const char *symfs, struct failure *why)
 {
-	const struct perf_file_info *info = perf_file_info(file);
 	struct trace *trace = must(calloc(1, sizeof(*trace)));
 
 	trace->file = file;
@@ -165,10 +165,7 @@ struct trace *trace_open(struct perf_file *file, const char *symfs, struct failu
 	}
 	count_bytes(trace);
 	trace->images = image_cache_new(symfs);
-	image_cache_set_release(trace->images, info->os_release);
-	for (size_t i = 0; i < info->nr_build_ids; i++)
-		image_cache_expect(trace->images, info->build_ids[i].filename,
-				   info->build_ids[i].id, info->build_ids[i].size);
+	image_cache_follow(trace->images, perf_file_info(file));
 	return trace;
 }
 
