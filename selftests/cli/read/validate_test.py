@@ -72,6 +72,20 @@ def test_memory(program: Path) -> None:
     check_fault("another address", plant(data, sample, [addr], [addr + 8]), "address")
 
 
+def test_branches_with_addresses(program: Path) -> None:
+    data = record("both.data", "-b", "-d", "-I", "--", program, ROUNDS)
+    report = validate(data)
+    check("-b -d: the address is that of the instruction at the ip",
+          is_right(report, source=300, access=10, address=3), report)
+    sample = middle_sample(data, "addr", len("0x1000"))
+    addr = int(sample["addr"], 16)
+    check_fault("-b -d: another address", plant(data, sample, [addr], [addr + 8]), "address")
+    sample = next(one for one in pd.dump(data).samples[::-1] if one["addr"] == "0x0")
+    time = sample["time"]
+    check("-b -d: an address where there is no access fails",
+          validate(plant(data, sample, [time, 0], [time, addr]))["status"] == 1)
+
+
 def test_share(program: Path) -> None:
     """One sample is of known code, and the others are of an address that nothing maps."""
     size = program.stat().st_size
@@ -224,6 +238,7 @@ with tempfile.TemporaryDirectory() as folder:
     workload = Path(shutil.copy(BUILD / "workloads/known_calls", Path.cwd() / "calls \x1b[31m"))
     branches = test_branches(workload)
     test_memory(workload)
+    test_branches_with_addresses(workload)
     test_share(workload)
     test_many_mappings()
     test_files(workload, branches)
