@@ -47,7 +47,7 @@ _pmu_user_value()
 		_pids ;;
 	record:--call-graph)
 		_pmu_user_offer fp dwarf ;;
-	record:-o | record:--output | dump:-i | trace:-i | *:--input)
+	record:-o | record:--output | dump:-i | trace:-i | validate:-i | *:--input)
 		_filedir ;;
 	record:-[FcCm] | record:--freq | record:--count | record:--cpu | record:--mmap-pages)
 		;;
@@ -55,6 +55,8 @@ _pmu_user_value()
 		_pmu_user_offer exact nehalem sandybridge haswell skylake arch amd ;;
 	*:--trigger)
 		_pmu_user_offer cycles instructions branches ;;
+	*:--min-checked)
+		;;
 	*:--symfs)
 		_filedir -d ;;
 	*)

@@ -9,6 +9,7 @@
 #include "user/lib/event/parse.h"
 #include "user/lib/judge/file.h"
 #include "user/lib/judge/print.h"
+#include "user/lib/util/libraries.h"
 #include "user/lib/util/text.h"
 #include "user/validate_module.h"
 
@@ -160,6 +161,10 @@ static int run_validate(int argc, char **argv)
 	struct options options = { .min_checked = -1 };
 
 	argp_parse(&parser, argc, argv, 0, NULL, &options);
+	if (!WITH_zydis) {
+		error(0, 0, "checking" NEEDS_LIBRARY("Zydis"));
+		return EXIT_BAD_INPUT;
+	}
 	return options.path ? validate_file(&options) : validate_module(options.trigger);
 }
 

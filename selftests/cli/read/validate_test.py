@@ -72,15 +72,18 @@ def test_memory(program: Path) -> None:
     check_fault("another address", plant(data, sample, [addr], [addr + 8]), "address")
 
 
-def test_branches_with_addresses(program: Path) -> None:
-    data = record("both.data", "-b", "-d", "-I", "--", program, ROUNDS)
+def test_branches_with_addresses() -> None:
+    """A stack ends at a branch's target, and in awk many of those touch memory."""
+    data = record("both.data", "-b", "-d", "-I", "--",
+                  "awk", "BEGIN { for (i = 0; i < 3e6; i++) sum += i % 7 }")
     report = validate(data)
     check("-b -d: the address is that of the instruction at the ip",
           is_right(report, source=300, access=10, address=3), report)
     sample = middle_sample(data, "addr", len("0x1000"))
     addr = int(sample["addr"], 16)
     check_fault("-b -d: another address", plant(data, sample, [addr], [addr + 8]), "address")
-    sample = next(one for one in pd.dump(data).samples[::-1] if one["addr"] == "0x0")
+    sample = next(one for one in pd.dump(data).samples[::-1]
+                  if one["addr"] == "0x0" and one["branches"])
     time = sample["time"]
     check("-b -d: an address where there is no access fails",
           validate(plant(data, sample, [time, 0], [time, addr]))["status"] == 1)
@@ -238,7 +241,7 @@ with tempfile.TemporaryDirectory() as folder:
     workload = Path(shutil.copy(BUILD / "workloads/known_calls", Path.cwd() / "calls \x1b[31m"))
     branches = test_branches(workload)
     test_memory(workload)
-    test_branches_with_addresses(workload)
+    test_branches_with_addresses()
     test_share(workload)
     test_many_mappings()
     test_files(workload, branches)

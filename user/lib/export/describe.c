@@ -164,8 +164,8 @@ json_object *perf_describe_event(const struct perf_file *file, const struct perf
 		field_number(object, "aux_watermark", attr->aux_watermark);
 	if (attr->bp_type)
 		field_number(object, "bp_type", attr->bp_type);
-	if (attr->sig_data)
-		field_hex(object, "sig_data", attr->sig_data);
+	if (event->sig_data)
+		field_hex(object, "sig_data", event->sig_data);
 	return object;
 }
 
@@ -186,15 +186,15 @@ static void describe_branch(json_object *object, const struct perf_branch_entry 
 	if (branch->type)
 		field_text(object, "type", types[branch->type]);
 	if (branch->type == PERF_BR_EXTEND_ABI)
-		field_number(object, "new_type", branch->new_type);
-	if (branch->priv)
-		field_text(object, "priv", levels[branch->priv]);
+		field_number(object, "new_type", PERF_NEWER(branch)->new_type);
+	if (PERF_NEWER(branch)->priv)
+		field_text(object, "priv", levels[PERF_NEWER(branch)->priv]);
 	if (branch->mispred || branch->predicted)
 		field_bool(object, "mispredicted", branch->mispred);
 	if (branch->cycles)
 		field_number(object, "cycles", branch->cycles);
-	if (branch->spec)
-		field_text(object, "speculation", speculation[branch->spec]);
+	if (PERF_NEWER(branch)->spec)
+		field_text(object, "speculation", speculation[PERF_NEWER(branch)->spec]);
 	if (branch->in_tx)
 		field_bool(object, "in_tx", true);
 	if (branch->abort)

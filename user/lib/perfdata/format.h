@@ -43,7 +43,10 @@ enum perf_feature {
 	PERF_FEATURE_PMU_MAPPINGS	= 16,
 	PERF_FEATURE_GROUP_DESC		= 17,
 	PERF_FEATURE_AUXTRACE		= 18,
+	PERF_FEATURE_CLOCKID		= 23,
 	PERF_FEATURE_DIR_FORMAT		= 24,
+	PERF_FEATURE_COMPRESSED		= 27,
+	PERF_FEATURE_CLOCK_DATA		= 29,
 };
 
 /* A build id, in the feature or as a record; the file's name follows. */

@@ -11,7 +11,7 @@ struct perf_file_event {
 	/* The same, with what the rest of its group adds to its samples. */
 	struct perf_event_attr layout;
 	u32 attr_size;			/* the size in the file */
-	u64 config3;			/* lies beyond the attr of older headers */
+	u64 sig_data, config3;		/* lie beyond the attr of older headers */
 	unsigned int index;
 	char *name;			/* NULL if the file has none */
 	size_t nr_ids;

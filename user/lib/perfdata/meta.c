@@ -5,7 +5,7 @@
 #include "user/lib/perfdata/format.h"
 #include "user/lib/perfdata/meta.h"
 
-#define CONFIG3_OFFSET		128
+#define SIG_DATA_OFFSET		120
 #define EVENT_UPDATE_NAME	2
 
 struct id_entry {
@@ -53,10 +53,11 @@ void perf_meta_add_event(struct perf_meta *meta, struct cursor *attr, struct cur
 	}
 	event = must(calloc(1, sizeof(*event)));
 	memcpy(&event->attr, attr->at, MIN(attr->left, sizeof(event->attr)));
-	if (attr->left >= CONFIG3_OFFSET + sizeof(u64))
-		memcpy(&event->config3, attr->at + CONFIG3_OFFSET, sizeof(u64));
 	event->layout = event->attr;
 	event->attr_size = attr->left;
+	cursor_array(attr, SIG_DATA_OFFSET, 1);
+	event->sig_data = cursor_u64(attr);
+	event->config3 = cursor_u64(attr);
 	event->index = info->nr_events;
 	info->events = array_grow(info->events, info->nr_events, sizeof(void *));
 	info->events[info->nr_events++] = event;

@@ -3,8 +3,7 @@
 #ifndef PMU_USER_PERFDATA_RECORD_H
 #define PMU_USER_PERFDATA_RECORD_H
 
-#include <linux/perf_event.h>
-
+#include "kmod/lib/perf_abi.h"
 #include "kmod/lib/portable.h"
 
 /* Record types that perf adds to the kernel's. */

@@ -4,7 +4,6 @@
 #include "user/lib/util/must.h"
 #include "user/lib/trace/flow.h"
 
-#define ETM_AUXTRACE_TYPE	3
 
 /* Exception numbers, as sets: those that no instruction causes, and a call to the kernel. */
 #define V3_ASYNC_EXCEPTIONS	(BIT(1) | BIT(4) | BIT(8) | BIT(14) | BIT(15))
@@ -292,7 +291,6 @@ static void release(void *decoder)
 
 const struct trace_format etm_format = {
 	.name = "cs_etm",
-	.auxtrace_type = ETM_AUXTRACE_TYPE,
 	.configure = etm_configure,
 	.name_source = etm_name_source,
 	.list = etm_list_packets,

@@ -16,7 +16,6 @@ struct trace_limit {
 
 struct trace_format {
 	const char *name;
-	u32 auxtrace_type;
 	/* Makes trace->config, one allocation, from AUXTRACE_INFO. Returns 0 or -1. */
 	int (*configure)(struct trace *trace, const struct perf_auxtrace_info *info,
 			 struct failure *why);

@@ -438,7 +438,6 @@ static int configure(struct trace *trace, const struct perf_auxtrace_info *recor
 
 const struct trace_format pt_format = {
 	.name = "intel_pt",
-	.auxtrace_type = PT_AUXTRACE_TYPE,
 	.configure = configure,
 	.list = pt_list_packets,
 	.decode = decode,

@@ -4,11 +4,20 @@
  * decoder run up to each of them, so that it sees the threads and mappings of
  * its own moment.
  */
+#include "user/lib/util/libraries.h"
 #include "user/lib/util/must.h"
 #include "user/lib/trace/format.h"
 #include "user/lib/trace/trace.h"
 
-static const struct trace_format *const formats[] = { &pt_format, &etm_format };
+/* By the type in AUXTRACE_INFO. */
+static const struct {
+	u32 type;
+	const struct trace_format *format;
+	const char *if_absent;
+} formats[] = {
+	{ 1, WITH_libipt ? &pt_format : NULL, "decoding Intel PT" NEEDS_LIBRARY("libipt") },
+	{ 3, WITH_opencsd ? &etm_format : NULL, "decoding CoreSight" NEEDS_LIBRARY("OpenCSD") },
+};
 
 /* Where the stream of a ring is in the sorted array, or where it would go. */
 static size_t stream_index(const struct trace *trace, s32 cpu, s32 tid)
@@ -73,9 +82,11 @@ static int configure(struct trace *trace, const struct perf_auxtrace_info *info,
 		     struct failure *why)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		if (formats[i]->auxtrace_type != info->type)
+		if (formats[i].type != info->type)
 			continue;
-		trace->format = formats[i];
+		trace->format = formats[i].format;
+		if (!trace->format)
+			return fail(why, "%s", formats[i].if_absent);
 		return trace->format->configure(trace, info, why);
 	}
 	return fail(why, "its AUX data is of type %u, not Intel PT (1) or CoreSight (3)",
