@@ -8,7 +8,6 @@
  * validate_module() - Check the loaded module on a known workload, and print TAP.
  * @trigger: What paces every event.
  *
- * Context: Blocks for seconds.
  * Return: An enum exit_code.
  */
 int validate_module(enum pmu_ext_trigger trigger);

@@ -15,7 +15,7 @@ struct failure {
  * @why: Receives the text, cut to fit, with control characters escaped.
  * @format: As for printf(), so %m names errno. An argument may be @why's text.
  *
- * Context: Any. Keeps errno.
+ * Keeps errno.
  */
 void failure_set(struct failure *why, const char *format, ...) __printf(2, 3);
 

@@ -46,7 +46,7 @@ struct x86_xsave_layout {
  * x86_xsave_probe() - Ask this CPU where it puts each component.
  * @layout: Receives the answer.
  *
- * Context: Any. CPUID is slow in a virtual machine, so call it once.
+ * CPUID is slow in a virtual machine, so call it once.
  */
 void x86_xsave_probe(struct x86_xsave_layout *layout);
 

@@ -95,7 +95,6 @@ void pt_burst_add(struct pt_burst *burst, const struct engine_branch *branch);
  * @burst: An open burst.
  * @engine: Started at the burst's first instruction.
  *
- * Context: Any in which the engine's host may run.
  * Return: Why the window ended; PMU_EXT_STOP_ENOUGH for a full buffer.
  */
 enum pmu_ext_stop pt_burst_run(struct pt_burst *burst, struct engine *engine);
