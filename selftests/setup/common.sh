@@ -116,3 +116,37 @@ unpack()
 		rm "$deb"
 	done
 }
+
+# unpack_root [OPTION...] PACKAGE...: unpacks them into ./root with all that they need.
+unpack_root()
+{
+	local packages
+
+	mapfile -t packages < <(packages_for "$@")
+	unpack root "${packages[@]}"
+	relocate_links root
+}
+
+# relocate_links DIRECTORY: makes the absolute links below it point into ./root.
+relocate_links()
+{
+	local link
+
+	[[ -e root/lib ]] || ln -s usr/lib root/lib
+	find "$1" -lname '/*' | while read -r link; do
+		ln -sfn "$PWD/root$(readlink "$link")" "$link"
+	done
+}
+
+# launcher FILE PROGRAM [ARGUMENT...]: writes a script that runs a program of ./root with
+# the libraries there.
+launcher()
+{
+	local libraries=$PWD/root/usr/lib/x86_64-linux-gnu
+
+	install -D /dev/stdin "$1" <<-END
+		#!/bin/sh
+		exec '$libraries/ld-linux-x86-64.so.2' --library-path '$libraries' \\
+			'$PWD/root$2' $(for word in "${@:3}"; do printf "'%s' " "$word"; done)"\$@"
+	END
+}

@@ -14,18 +14,23 @@ configure_debug_kernel()
 	die "the debug kernel would lack: $lost"
 }
 
+is_built()
+{
+	[[ -e $1/vmlinuz ]] && cmp -s "$DEBUG_CONFIG" "$1/built.config"
+}
+
 # Not through cached(), so that a build that was cut short, or whose configuration has
 # changed, goes on from where it is.
 build_debug_kernel()
 (
 	local entry=$CACHE/kernels/debug tools
 
-	! cmp -s "$DEBUG_CONFIG" "$entry/built.config" || exit 0
+	! is_built "$entry" || exit 0
 	mkdir -p "$entry/boot"
 	cd "$entry" || exit
 	exec >&2 9>"$entry.lock"
 	flock 9
-	! cmp -s "$DEBUG_CONFIG" built.config || exit 0
+	! is_built . || exit 0
 	unset MAKEFLAGS MFLAGS MAKELEVEL
 	note "Building the debug kernel, once; this takes about 15 CPU minutes"
 	if [[ ! -d build ]]; then
@@ -38,9 +43,10 @@ build_debug_kernel()
 	# Only TCP uses this file, and without TCP it does not link.
 	sed -i 's/\<request_sock\.o\>//' build/net/core/Makefile
 	configure_debug_kernel
-	make -s -C build -j"${JOBS:-$(nproc)}" vmlinux modules
+	make -s -C build -j"${JOBS:-$(nproc)}" bzImage modules
 	make -s -C build kernelrelease >release
 	cp build/vmlinux vmlinux
+	cp build/arch/x86/boot/bzImage vmlinuz
 	rm -rf modules
 	cp "$DEBUG_CONFIG" built.config
 )
