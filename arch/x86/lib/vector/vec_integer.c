@@ -180,7 +180,7 @@ static u64 sum_differences(u64 x, u64 y)
 {
 	struct packing p = { vec_top_bits(0), 7 };
 	u64 smaller = below(p, x, y), pairs = 0x00ff00ff00ff00ffULL;
-	u64 each = by_mask(smaller, y, x) - choose(smaller, x, y);
+	u64 each = by_mask(smaller, y, x) - by_mask(smaller, x, y);
 
 	return ((each & pairs) + (each >> 8 & pairs)) * 0x0001000100010001ULL >> 48;
 }
