@@ -3,12 +3,17 @@
 #ifndef PMU_USER_COMMAND_H
 #define PMU_USER_COMMAND_H
 
+#include <stdbool.h>
+
 enum exit_code {
 	EXIT_FINE		= 0,
 	EXIT_CHECK_FAILED	= 1,
 	EXIT_BAD_INPUT		= 2,
 	EXIT_NOTHING_CHECKED	= 4,
 };
+
+/* The program was started under the name perf, as wrap has it. */
+extern bool called_as_perf;
 
 struct command {
 	const char *name;

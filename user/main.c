@@ -13,6 +13,8 @@
 #include "user/command.h"
 #include "user/lib/util/libraries.h"
 
+bool called_as_perf;
+
 static void print_version(FILE *out, struct argp_state *unused)
 {
 	fputs("pmu-user " PMU_EXT_VERSION "\n", out);
@@ -30,6 +32,7 @@ static void print_usage(FILE *out)
 		fprintf(out, "  %-10s %s\n", (*entry)->name, (*entry)->summary);
 	fputs("\nExamples:\n"
 	      "  pmu-user status\n"
+	      "  pmu-user wrap -- ./build-with-bolt.sh\n"
 	      "  pmu-user record -b -- gzip -k big.tar\n"
 	      "  pmu-user validate perf.data\n\n"
 	      "Exit status: 0 fine, 1 a check failed, 2 bad usage or input,\n"
@@ -81,11 +84,14 @@ int main(int argc, char **argv)
 	program_invocation_name = program_invocation_short_name;
 	argp_program_version_hook = print_version;
 	argp_err_exit_status = EXIT_BAD_INPUT;
-	if (argc < 2) {
+	called_as_perf = !strcmp(program_invocation_short_name, "perf");
+	if (called_as_perf) {
+		argv[0] = "perf";
+	} else if (argc < 2) {
 		print_usage(stderr);
 		return EXIT_BAD_INPUT;
 	}
-	status = dispatch(argc - 1, argv + 1);
+	status = called_as_perf ? dispatch(argc, argv) : dispatch(argc - 1, argv + 1);
 	if (fflush(stdout) || ferror(stdout)) {
 		error(0, errno, "cannot write to standard output");
 		return EXIT_BAD_INPUT;

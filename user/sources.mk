@@ -11,7 +11,7 @@ COMMAND_SRCS  := $(sort $(wildcard $(ROOT)/user/*.c))
 
 USER_CPPFLAGS := -I$(ROOT) -D_GNU_SOURCE
 USER_CFLAGS   := -std=gnu11 -fno-strict-aliasing -Wall -Wextra -Wshadow \
-		 -Wmissing-prototypes -Wno-unused-parameter
+		 -Wmissing-prototypes -Wno-unused-parameter -Wno-missing-field-initializers
 # A static libelf needs zlib, and glibc before 2.34 keeps threads and timers apart.
 NEEDED_LDLIBS := -Wl,--as-needed -lelf -lz -lzstd -ljson-c -lm -lrt -pthread
 USER_LDLIBS   := $(NEEDED_LDLIBS) -lZydis -lipt -lopencsd_c_api -lmnl

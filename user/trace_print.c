@@ -5,8 +5,8 @@
 
 #include "user/lib/util/json_fields.h"
 #include "user/lib/util/must.h"
+#include "user/lib/util/now.h"
 
-#define NS_PER_SECOND	1000000000ULL
 #define PLACE_SLOTS	16384
 
 static const char *const problem_names[TRACE_NR_PROBLEM_KINDS] = {

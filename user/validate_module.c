@@ -144,7 +144,7 @@ static int open_reference(const struct suite *suite)
 		.exclude_hv = 1,
 	};
 
-	return event_open(&attr, suite->loop.pid, -1);
+	return event_open(&attr, suite->loop.pid, -1, -1);
 }
 
 static void run_with_reference(struct suite *suite, struct trial *trial)

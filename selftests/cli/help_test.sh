@@ -12,6 +12,7 @@ completions()
 {
 	COMP_WORDS=(pmu-user "$@")
 	COMP_CWORD=$# COMP_LINE=${COMP_WORDS[*]} COMPREPLY=()
+	COMP_LINE=${COMP_LINE// = /=}
 	COMP_POINT=${#COMP_LINE}
 	_pmu_user pmu-user 2>/dev/null
 	printf '%s\n' "${COMPREPLY[@]}" | sort -u | paste -sd ' '
@@ -32,10 +33,12 @@ check_equal "the man page formats cleanly" "" "$(<warnings)"
 check_equal "an undocumented option would be noticed" --sum "$(missing_from "$manual" --json --sum)"
 
 commands=$(pmu-user --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p' | paste -sd ' ')
-check_equal "the commands" "dump filter record status trace validate" "$commands"
+check_equal "the commands" "dump filter perf record status trace validate wrap" "$commands"
 for command in $commands; do
 	check "$command --help" pmu-user "$command" --help
 	check_match "$command has examples" "^  .*pmu-user $command" "$output"
+	# Its options are perf's.
+	[[ $command != perf ]] || continue
 	mapfile -t options < <(grep -Eo -- '^  (-., |    )--[a-z-]+' <<<"$output" | grep -o -- '--.*' |
 			       grep -Ev -- '--(help|usage|version)')
 	section=$(awk -v name="   $command" '/^ {0,3}[^ ]/ { on = $0 == name } on' <<<"$manual")
@@ -52,6 +55,9 @@ touch some.data
 check_equal "completes a command" record "$(completions rec)"
 check_equal "a filter in a list" "u,ind_call u,ind_jmp" "$(completions record -j u,ind)"
 check_equal "an event" cpu-clock "$(completions record -b -e cpu-c)"
+check_equal "a term, from the table" ext_lbr/depth,balance "$(completions record -e ext_lbr/depth,ba)"
+check_equal "a term's value" skylake "$(completions record -e ext_lbr/model = sk)"
+check_equal "the command to wrap" pmu-user "$(completions wrap --recorder ptrace pmu-us)"
 check_equal "a model" nehalem "$(completions filter --model ne)"
 check_equal "a file" some.data "$(completions dump so)"
 check_equal "the command to record" pmu-user "$(completions record -F 99 -b pmu-us)"

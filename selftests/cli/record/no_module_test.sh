@@ -143,7 +143,7 @@ check_match "and the command runs to its end" "^$("${lua[@]}")$" "$output"
 
 check_status "-b with -d is refused" 2 "${record[@]}" -b -d -- true
 check_status "kernel branches are refused" 2 "${record[@]}" -j any,k -- true
-check_status "a rate out of reach is refused" 2 "${record[@]}" -b -F 20000 -- true
+check_status "a rate out of reach is refused" 2 "${record[@]}" -b --strict-freq -F 20000 -- true
 check_match "with the limit" '10000 Hz' "$output"
 
 if ((EUID == 0)); then

@@ -176,7 +176,7 @@ def bad_usage() -> None:
         ("-o no/folder true", "cannot create no/folder"),
         ("--no-module -a true", "tracing cannot serve -a"),
         ("--no-module -e faults true", "takes one event"),
-        ("--no-module -e ext_none/loads/ -d true", "--no-module takes cycles"),
+        ("--no-module -e ext_none/loads/ -d true", "takes one event, such as cycles"),
         ("--no-module -e cycles:k -b true", "user code alone"),
         ("--no-module -e ext_lbr/trigger=branches/ -b true", "no term 'trigger' without the"),
         ("--no-module -e ext_lbr/depth=128/ -b true", "at most 127"),

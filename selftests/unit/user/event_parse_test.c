@@ -2,6 +2,7 @@
 /* Events, and the hardware's sources, against a made-up sysfs. */
 #include <sys/stat.h>
 
+#include "user/lib/event/meaning.h"
 #include "user/lib/event/open.h"
 #include "user/lib/event/sources.h"
 
@@ -89,14 +90,49 @@ TEST(refusals_name_the_cause)
 	EXPECT_TRUE(is_refused("", "no event"));
 }
 
-TEST(a_list_splits_outside_slashes)
+TEST(lists_and_groups)
 {
-	char text[] = "cycles,cpu/a,b/u,cs", *list = text;
+	struct event_list list = {};
 
-	EXPECT_STREQ("cycles", event_list_next(&list));
-	EXPECT_STREQ("cpu/a,b/u", event_list_next(&list));
-	EXPECT_STREQ("cs", event_list_next(&list));
-	EXPECT_FALSE(event_list_next(&list));
+	ASSERT_EQ(0, event_list_add(&list, "cycles, {cpu/a,b/u,cs:p,faults}:uS,{cs}", &why));
+	ASSERT_EQ(5U, list.count);
+	EXPECT_STREQ("cycles", list.events[0].text);
+	EXPECT_STREQ("cpu/a,b/uS", list.events[1].text);
+	EXPECT_STREQ("cs:puS", list.events[2].text);
+	EXPECT_STREQ("faults:uS", list.events[3].text);
+	EXPECT_TRUE(!list.events[0].group && list.events[3].group == 1 && list.events[4].group == 2);
+	EXPECT_EQ(-1, event_list_add(&list, "{cycles,cs", &why));
+	EXPECT_EQ(-1, event_list_add(&list, "{cycles,{cs}}", &why));
+	EXPECT_EQ(-1, event_list_add(&list, "cycles}", &why));
+	event_set_level(list.events[1].text, "k");
+	EXPECT_STREQ("cpu/a,b/Sk", list.events[1].text);
+}
+
+static struct event_meaning meaning;
+
+static enum event_kind kind_of(const char *text)
+{
+	event_meaning(text, &meaning);
+	return meaning.kind;
+}
+
+TEST(what_an_event_is_for)
+{
+	EXPECT_EQ(EVENT_TAKEN_BRANCHES, kind_of("BR_INST_RETIRED.NEAR_TAKEN:uppp"));
+	EXPECT_STREQ("uppp", meaning.modifiers);
+	EXPECT_EQ(EVENT_TAKEN_BRANCHES, kind_of("br_inst_retired:near_taken:u"));
+	EXPECT_STREQ("u", meaning.modifiers);
+	EXPECT_EQ(EVENT_TAKEN_BRANCHES, kind_of("cpu/event=0xc4,umask=0x20,name=x,period=9/upp"));
+	EXPECT_TRUE(meaning.rate == 9 && !meaning.freq);
+	EXPECT_EQ(EVENT_TAKEN_BRANCHES, kind_of("cpu/branch-brs/"));
+	EXPECT_EQ(EVENT_CYCLES, kind_of("r0076:p"));
+	EXPECT_EQ(EVENT_LOADS, kind_of("cpu/mem-loads,ldlat=30/P"));
+	EXPECT_STREQ("ldlat=30", meaning.terms);
+	EXPECT_EQ(EVENT_OTHER, kind_of("cpu/event=0xc4,umask=0x20,cmask=2/"));
+	EXPECT_EQ(EVENT_OTHER, kind_of("cpu/event=0xc5/"));
+	EXPECT_EQ(EVENT_OTHER, kind_of("branch-misses"));
+	EXPECT_EQ(EVENT_OTHER, kind_of("cycles/period=0/"));
+	EXPECT_EQ(EVENT_OTHER, kind_of("sched:sched_switch"));
 }
 
 TEST(filters_and_registers)
@@ -139,6 +175,8 @@ TEST(each_refusal_of_a_trigger_is_explained)
 	EXPECT_TRUE(explains(EBUSY, "no hardware counter is free"));
 	EXPECT_TRUE(explains(ERANGE, "out of range"));
 	EXPECT_TRUE(explains(EOPNOTSUPP, "ext_lbr cannot serve"));
+	ASSERT_EQ(0, event_parse("ext_lbr/model=9/u", &spec, &why));
+	EXPECT_TRUE(explains(ERANGE, "model is out of range: it is at most 6"));
 }
 
 TEST_HARNESS_MAIN

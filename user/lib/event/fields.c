@@ -2,6 +2,7 @@
 /* The names of branch filters and registers. */
 #include <stdio.h>
 
+#include "user/lib/arch.h"
 #include "user/lib/event/parse.h"
 #include "user/lib/perfdata/regs.h"
 #include "user/lib/util/must.h"
@@ -64,7 +65,7 @@ static u64 lookup_reg(const char *word)
 	for (unsigned int reg = 0; reg < 64; reg++) {
 		const char *name = regs_name(NULL, reg, buf);
 
-		if (X86_SAMPLE_REGS & BIT_ULL(reg)) {
+		if (arch_machine.general_regs & BIT_ULL(reg)) {
 			if (!strcasecmp(word, name) || (reg <= PERF_X86_REG_FLAGS &&
 							strchr("rRe", *word) &&
 							!strcasecmp(word + 1, name)))

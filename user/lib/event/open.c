@@ -7,19 +7,18 @@
 #include "uapi/pmu_ext.h"
 #include "user/lib/event/open.h"
 #include "user/lib/util/read_line.h"
-#include "user/lib/event/sources.h"
 
-int event_open(const struct perf_event_attr *attr, pid_t pid, int cpu)
+int event_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader)
 {
 	/* The kernel writes to an attr whose size it dislikes. */
 	struct perf_event_attr copy = *attr;
 
-	return (int)syscall(SYS_perf_event_open, &copy, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	return (int)syscall(SYS_perf_event_open, &copy, pid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
 }
 
 static int probe(const struct perf_event_attr *attr, pid_t pid, int cpu)
 {
-	int fd = event_open(attr, pid, cpu);
+	int fd = event_open(attr, pid, cpu, -1);
 
 	if (fd < 0)
 		return errno;
@@ -63,7 +62,7 @@ static const char *trigger_of(const struct event_spec *spec)
 {
 	u64 trigger = PMU_EXT_TERM_GET(&spec->attr, PMU_EXT_TRIGGER);
 
-	if (!trigger || !source_is_module(spec->pmu))
+	if (!trigger || !pmu_is_module(spec->pmu))
 		return NULL;
 	return event_term_value_name("trigger", trigger);
 }
@@ -104,7 +103,7 @@ static void explain_unsupported(const struct event_spec *spec, struct failure *w
 {
 	const struct perf_event_attr *attr = &spec->attr;
 
-	if (source_is_module(spec->pmu))
+	if (pmu_is_module(spec->pmu))
 		failure_set(why,
 			    "%s cannot serve these terms, this branch filter or these sample fields together",
 			    spec->pmu);
@@ -130,10 +129,26 @@ static void explain_invalid(const struct perf_event_attr *attr, struct failure *
 			    "the kernel calls its terms, modifiers, branch filter or sample fields invalid");
 }
 
+/* Whether a term of the module's is at fault by itself. */
+static bool explain_term(const struct event_spec *spec, struct failure *why)
+{
+	const struct term *terms = pmu_module_terms(spec->pmu), *term = NULL;
+
+	if (terms)
+		terms_check(terms, &spec->attr, &term);
+	if (term && term->help)
+		failure_set(why, "%s is out of range: it is at most %u", term->name, term->max);
+	else if (term)
+		failure_set(why, "%s cannot serve the term %s", spec->pmu, term->name);
+	return term;
+}
+
 static void explain(const struct event_spec *spec, pid_t pid, int err, struct failure *why)
 {
 	const char *trigger = trigger_of(spec);
 
+	if ((err == ERANGE || err == EOPNOTSUPP) && explain_term(spec, why))
+		return;
 	errno = err;
 	if (err == EACCES || err == EPERM)
 		explain_permission(spec, pid, why);
@@ -151,11 +166,15 @@ static void explain(const struct event_spec *spec, pid_t pid, int err, struct fa
 		failure_set(why, "this machine has no such event; see 'pmu-user status'");
 	else if (err == ERANGE)
 		failure_set(why, "a term or the period is out of range%s",
-			    source_is_module(spec->pmu) ? "; pmu-user(1) gives the limits" : "");
+			    pmu_is_module(spec->pmu) ?
+			    "; the limits are the model's depth, max_budget, and 1000 for a trigger's period" :
+			    "");
 	else if (err == EOPNOTSUPP)
 		explain_unsupported(spec, why);
 	else if (err == EINVAL)
 		explain_invalid(&spec->attr, why);
+	else if (err == EOVERFLOW && spec->attr.sample_max_stack)
+		failure_set(why, "a call chain has at most kernel.perf_event_max_stack frames");
 	else if (err == ESRCH)
 		failure_set(why, "there is no thread %d", pid);
 	else if (err == EMFILE)

@@ -8,14 +8,15 @@
 #include "user/lib/event/parse.h"
 
 /**
- * event_open() - perf_event_open(), close-on-exec and in no group.
+ * event_open() - perf_event_open(), close-on-exec.
  * @attr: The event.
  * @pid: The thread, 0 for this one, or -1 for all.
  * @cpu: The CPU, or -1 for any.
+ * @leader: The descriptor of its group's leader, or -1.
  *
  * Return: The descriptor, or -1 with errno.
  */
-int event_open(const struct perf_event_attr *attr, pid_t pid, int cpu);
+int event_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader);
 
 /**
  * event_probe() - Find out whether an event can be opened on this thread.

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <ctype.h>
+#include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "kmod/lib/terms.h"
 #include "user/lib/event/parse.h"
-#include "user/lib/util/must.h"
 
 #define MAX_PRECISE_IP	3
 
@@ -182,13 +183,13 @@ static int apply_terms(struct event_spec *spec, char *terms, struct failure *why
 	return 0;
 }
 
-static int apply_modifiers(struct event_spec *spec, const char *letters, struct failure *why)
+int event_parse_modifiers(const char *letters, struct event_spec *spec, struct failure *why)
 {
 	struct perf_event_attr *attr = &spec->attr;
 	unsigned int precise = 0;
 
-	if (letters[strspn(letters, "ukhpPGH")])
-		return fail(why, "the modifiers are u, k, h, p, P, G and H, not '%s'", letters);
+	if (letters[strspn(letters, "ukhpPGHSDI")])
+		return fail(why, "the modifiers are u, k, h, p, P, G, H, S, D and I, not '%s'", letters);
 	for (const char *at = letters; *at; at++)
 		precise += *at == 'p';
 	if (precise > MAX_PRECISE_IP)
@@ -196,6 +197,9 @@ static int apply_modifiers(struct event_spec *spec, const char *letters, struct 
 	snprintf(spec->modifiers, sizeof(spec->modifiers), "%s", letters);
 	attr->precise_ip = precise;
 	spec->precise_max = strchr(letters, 'P');
+	spec->reads_counts = strchr(letters, 'S');
+	attr->pinned = !!strchr(letters, 'D');
+	attr->exclude_idle = !!strchr(letters, 'I');
 	spec->levels_given = strpbrk(letters, "ukh");
 	attr->exclude_user = spec->levels_given && !strchr(letters, 'u');
 	attr->exclude_kernel = spec->levels_given && !strchr(letters, 'k');
@@ -259,68 +263,38 @@ static int select_event(struct event_spec *spec, const char *name, struct failur
 	pmu_list(NULL, NULL, search_pmu, &search);
 	if (*search.pmu && select_pmu(spec, search.pmu))
 		return apply_alias(spec, search.terms, why);
-	if (spec->traced)
-		return fail(why, "--no-module takes cycles, cpu-clock or ext_lbr/TERMS/, not '%s'",
-			    name);
 	if (!strncmp(name, "ext_", strlen("ext_")))
 		return fail(why,
 			    "there is no PMU %s: is the pmu_ext module loaded? See 'pmu-user status'",
 			    name);
 	return fail(why,
-		    "no event or PMU '%s'; use a name such as cycles or cpu-clock, rHEX, or PMU/TERMS/ (groups, tracepoints and vendors' names are not supported)",
+		    "no event or PMU '%s'; use a name such as cycles or cpu-clock, rHEX, or PMU/TERMS/ (tracepoints and most vendors' names need perf itself)",
 		    name);
 }
 
-static int parse(char *text, struct event_spec *spec, struct failure *why)
+static int parse_parts(const char *text, struct event_spec *spec, struct failure *why)
 {
-	bool has_terms = text[strcspn(text, "/:")] == '/';
-	const char *name = strsep(&text, "/:");
-	char *terms = has_terms ? strsep(&text, "/") : NULL;
+	struct event_parts parts;
 
-	if (has_terms && !text)
+	if (!event_split(text, &parts))
 		return fail(why, "the terms need a closing '/'");
-	if (select_event(spec, name, why) || (terms && apply_terms(spec, terms, why)))
-		return -1;
-	return text ? apply_modifiers(spec, text + (*text == ':'), why) : 0;
+	return select_event(spec, parts.name, why) ?: apply_terms(spec, parts.terms, why) ?:
+	       event_parse_modifiers(parts.modifiers, spec, why);
 }
 
-static int parse_copy(const char *text, bool traced, struct event_spec *spec, struct failure *why)
+static int parse(const char *text, bool traced, struct event_spec *spec, struct failure *why)
 {
-	char *copy = must(strdup(text + strspn(text, " ")));
-	int err;
-
 	*spec = (struct event_spec){ .attr.size = sizeof(spec->attr), .traced = traced };
-	snprintf(spec->name, sizeof(spec->name), "%s", copy);
-	err = parse(copy, spec, why);
-	free(copy);
-	return err ? fail(why, "event '%.100s': %s", text, why->text) : 0;
+	snprintf(spec->name, sizeof(spec->name), "%s", text);
+	return parse_parts(text, spec, why) ? fail(why, "event '%.100s': %s", text, why->text) : 0;
 }
 
 int event_parse(const char *text, struct event_spec *spec, struct failure *why)
 {
-	return parse_copy(text, false, spec, why);
+	return parse(text, false, spec, why);
 }
 
 int event_parse_traced(const char *text, struct event_spec *spec, struct failure *why)
 {
-	return parse_copy(text, true, spec, why);
-}
-
-char *event_list_next(char **list)
-{
-	char *event = *list;
-	bool in_terms = false;
-
-	if (!event)
-		return NULL;
-	*list = NULL;
-	for (char *at = event; *at; at++) {
-		in_terms ^= *at == '/';
-		if (*at == ',' && !in_terms) {
-			*at = '\0';
-			*list = at + 1;
-			break;
-		}
-	}
-	return event;
+	return parse(text, true, spec, why);
 }

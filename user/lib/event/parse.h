@@ -3,18 +3,20 @@
 #ifndef PMU_USER_EVENT_PARSE_H
 #define PMU_USER_EVENT_PARSE_H
 
+#include "user/lib/event/list.h"
 #include "user/lib/event/pmu.h"
 
 struct event_spec {
 	/* size, type, config words, exclude_*, precise_ip, and any period= or freq= */
 	struct perf_event_attr attr;
 	char pmu[PMU_NAME_SIZE];	/* empty for a name such as "cycles" */
-	char name[256];			/* as typed, or from name= */
+	char name[EVENT_TEXT_SIZE];	/* as typed, or from name= */
 	u64 given[3];			/* the bits of each config word that terms set, even to 0 */
 	char modifiers[16];		/* as typed */
 	bool levels_given;		/* a u, k or h modifier */
 	bool traced;			/* from event_parse_traced() */
 	bool precise_max;		/* the P modifier */
+	bool reads_counts;		/* the S modifier */
 };
 
 /**
@@ -37,13 +39,8 @@ int event_parse(const char *text, struct event_spec *spec, struct failure *why);
  */
 int event_parse_traced(const char *text, struct event_spec *spec, struct failure *why);
 
-/**
- * event_list_next() - Split a comma-separated list of events, like strsep().
- * @list: The rest of the list, which is modified; NULL after the last event.
- *
- * Return: The next event, or NULL. A comma between a PMU's slashes does not split.
- */
-char *event_list_next(char **list);
+/* Applies modifiers such as "upp" to @spec. */
+int event_parse_modifiers(const char *letters, struct event_spec *spec, struct failure *why);
 
 /**
  * event_term_value_name() - The word that stands for a value of one of the module's terms.
@@ -80,9 +77,6 @@ int branch_filter_parse(const char *text, u64 *filter, struct failure *why);
  * Return: The name, or NULL.
  */
 const char *branch_filter_name(unsigned int bit);
-
-/* The general registers of x86-64 that the kernel samples: what a bare -I means. */
-#define X86_SAMPLE_REGS		0xff0fffULL
 
 /**
  * regs_parse() - Parse the argument of -I or --user-regs.

@@ -8,6 +8,13 @@
 
 const char *pmu_sysfs_root = "/sys/bus/event_source/devices";
 
+const struct pmu_terms pmu_terms[] = {
+	{ "ext_lbr", {}, lbr_terms },
+	{ "ext_ibs", { "ibs_op", "cpu" }, ibs_terms },
+	{ "ext_pt", { "intel_pt" }, pt_terms },
+	{}
+};
+
 bool pmu_read(const char *pmu, const char *file, char *buf, size_t size)
 {
 	return read_line(buf, size, "%s/%s/%s", pmu_sysfs_root, pmu, file);
@@ -75,6 +82,24 @@ bool pmu_format(const char *pmu, const char *term, struct pmu_format *format)
 			*format = (struct pmu_format){ i, parse_bits(line + strlen(words[i])) };
 	}
 	return format->mask;
+}
+
+bool pmu_is_module(const char *pmu)
+{
+	struct pmu_format format;
+
+	return *pmu && pmu_format(pmu, "trigger", &format);
+}
+
+const struct term *pmu_module_terms(const char *pmu)
+{
+	for (const struct pmu_terms *row = pmu_terms; row->pmu && pmu_is_module(pmu); row++) {
+		for (size_t i = 0; i < ARRAY_SIZE(row->drop_in_names); i++) {
+			if (!strcmp(pmu, row->pmu) || !strcmp(pmu, row->drop_in_names[i] ?: ""))
+				return row->terms;
+		}
+	}
+	return NULL;
 }
 
 bool pmu_format_set(const struct pmu_format *format, struct perf_event_attr *attr, u64 value)

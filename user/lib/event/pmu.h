@@ -5,6 +5,7 @@
 
 #include <linux/perf_event.h>
 
+#include "kmod/lib/terms.h"
 #include "user/lib/util/failure.h"
 
 #define PMU_NAME_SIZE	64
@@ -67,6 +68,21 @@ void pmu_list(const char *pmu, const char *folder, void (*visit)(const char *nam
  * Return: Whether the PMU has the term.
  */
 bool pmu_format(const char *pmu, const char *term, struct pmu_format *format);
+
+struct pmu_terms {
+	const char *pmu;
+	const char *drop_in_names[2];
+	const struct term *terms;
+};
+
+/* The module's PMUs, up to a row without a name. */
+extern const struct pmu_terms pmu_terms[];
+
+/* The terms of a PMU of the module's, under any of its names; NULL for another PMU. */
+const struct term *pmu_module_terms(const char *pmu);
+
+/* Whether a PMU exists and is the module's, maybe under a drop-in name. */
+bool pmu_is_module(const char *pmu);
 
 /**
  * pmu_format_set() - Replace the value of a term.

@@ -5,16 +5,9 @@
 /* A period that no PMU finds too short or too long. */
 #define PROBE_PERIOD	1000003
 
-bool source_is_module(const char *pmu)
-{
-	struct pmu_format format;
-
-	return *pmu && pmu_format(pmu, "trigger", &format);
-}
-
 static bool is_hardware(const char *pmu)
 {
-	return pmu_type(pmu) >= 0 && !source_is_module(pmu);
+	return pmu_type(pmu) >= 0 && !pmu_is_module(pmu);
 }
 
 static bool cycles_can_sample(u64 branch_filter)

@@ -6,14 +6,6 @@
 #include "kmod/lib/portable.h"
 
 /**
- * source_is_module() - Whether a PMU is the module's, maybe under a drop-in name.
- * @pmu: Its name.
- *
- * Return: False for an absent PMU too.
- */
-bool source_is_module(const char *pmu);
-
-/**
  * source_core_event() - The event of a core PMU that samples cycles.
  *
  * Return: "cycles", or NULL if there is no such PMU or we may not use it.

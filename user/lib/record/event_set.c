@@ -17,12 +17,7 @@
 #define AUX_PAGES		64
 #define AUX_PAGES_FOR_ROOT	1024
 
-#define MAX_CPUS		8192
 #define CPU_LIST_SIZE		4096
-
-struct cpu_list {
-	bool has[MAX_CPUS];
-};
 
 struct opener {
 	struct event_set *set;
@@ -52,27 +47,38 @@ static bool parse_cpus(const char *text, struct cpu_list *cpus)
 	return !*end;
 }
 
+static bool read_cpus(const char *which, char text[CPU_LIST_SIZE], struct cpu_list *cpus)
+{
+	read_line(text, CPU_LIST_SIZE, "/sys/devices/system/cpu/%s", which);
+	return parse_cpus(text, cpus);
+}
+
+/* A thread's events, unlike a CPU's, can wait on a CPU that is offline. */
 static int list_cpu_rings(struct opener *opener)
 {
+	const struct record_options *options = opener->options;
 	struct event_set *set = opener->set;
 	struct cpu_list online, wanted;
 	char text[CPU_LIST_SIZE];
 
-	read_line(text, sizeof(text), "/sys/devices/system/cpu/online");
-	if (!parse_cpus(text, &online))
+	if (!read_cpus(options->all_cpus ? "online" : "present", text, &wanted) ||
+	    !read_cpus("online", text, &online))
 		return fail(opener->why, "cannot list the CPUs: is /sys mounted?");
-	if (!parse_cpus(opener->options->cpus ?: text, &wanted))
-		return fail(opener->why, "'%s' is not a list of CPUs such as 0-3,8",
-			    opener->options->cpus);
-	for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
-		if (!wanted.has[cpu])
+	if (options->cpus && !parse_cpus(options->cpus, &wanted))
+		return fail(opener->why, "'%s' is not a list of CPUs such as 0-3,8", options->cpus);
+	/* The spare rings come last, when the others have had their share of locked memory. */
+	for (int i = 0; i < 2 * MAX_CPUS; i++) {
+		struct event_ring ring = { .tid = -1, .cpu = i % MAX_CPUS, .spare = i >= MAX_CPUS };
+
+		if (!wanted.has[ring.cpu] || online.has[ring.cpu] == ring.spare)
 			continue;
-		if (!online.has[cpu])
-			return fail(opener->why,
-				    "CPU %d is not one of those online: %s", cpu, text);
-		set->rings = array_grow(set->rings, set->nr_rings, sizeof(*set->rings));
-		set->rings[set->nr_rings++] = (struct event_ring){ .tid = -1, .cpu = cpu };
+		if (ring.spare && options->all_cpus)
+			return fail(opener->why, "CPU %d is not one of those online: %s", ring.cpu,
+				    text);
+		set->rings = array_grow(set->rings, set->nr_rings, sizeof(ring));
+		set->rings[set->nr_rings++] = ring;
 	}
+	set->covered = wanted;
 	return 0;
 }
 
@@ -105,7 +111,9 @@ static int list_threads(struct opener *opener, pid_t command)
 
 	if (!options->nr_pids)
 		return add_thread(options->all_cpus ? -1 : command, opener);
-	for (size_t i = 0; i < options->nr_pids; i++) {
+	for (size_t i = 0; i < options->nr_tids; i++)
+		add_thread(options->tids[i], opener);
+	for (size_t i = 0; i < options->nr_pids && !options->nr_tids; i++) {
 		if (proc_walk_tasks(options->pids[i], add_thread, opener))
 			return fail(opener->why, "there is no process %d", options->pids[i]);
 	}
@@ -130,51 +138,88 @@ static int attach_ring(struct opener *opener, struct ring *ring, int fd)
 			    options->snapshot, opener->why);
 }
 
-static int open_one(struct opener *opener, size_t event, struct event_ring *ring, pid_t tid)
+/* Opens the events from @first up to @end, of which the first leads the others. */
+static int open_group(struct opener *opener, size_t first, size_t end, struct event_ring *ring,
+		      pid_t tid)
 {
-	const struct event_spec *spec = &opener->plan->events[event].spec;
-	int fd = event_open(&spec->attr, tid, ring->cpu);
 	struct event_set *set = opener->set;
-	struct open_event *opened;
+	int leader = -1;
 
-	/* The thread has ended since it was listed. */
-	if (fd < 0 && errno == ESRCH)
-		return 0;
-	if (fd < 0) {
-		event_explain(spec, tid, errno, opener->why);
-		return -1;
-	}
-	set->opened = array_grow(set->opened, set->nr_opened, sizeof(*opened));
-	opened = &set->opened[set->nr_opened++];
-	*opened = (struct open_event){ .fd = fd, .event = event, .ring = ring };
-	ioctl(fd, PERF_EVENT_IOC_ID, &opened->id);
-	return attach_ring(opener, &ring->ring, fd);
-}
+	for (size_t event = first; event < end; event++) {
+		const struct event_spec *spec = &opener->plan->events[event].spec;
+		int fd = event_open(&spec->attr, tid, ring->cpu, leader);
+		struct open_event *opened;
 
-static int open_on_ring(struct opener *opener, size_t event, struct event_ring *ring)
-{
-	if (ring->cpu < 0)
-		return open_one(opener, event, ring, ring->tid);
-	for (size_t i = 0; i < opener->nr_tids; i++) {
-		if (open_one(opener, event, ring, opener->tids[i]))
+		/* The thread has ended since it was listed. */
+		if (fd < 0 && errno == ESRCH)
+			return 0;
+		if (fd < 0 && errno == EINVAL && leader >= 0)
+			return fail(opener->why, "the kernel refuses %s in a group with %s",
+				    spec->name, opener->plan->events[first].spec.name);
+		if (fd < 0) {
+			event_explain(spec, tid, errno, opener->why);
 			return -1;
+		}
+		set->opened = array_grow(set->opened, set->nr_opened, sizeof(*opened));
+		opened = &set->opened[set->nr_opened++];
+		*opened = (struct open_event){ .fd = fd, .event = event, .ring = ring };
+		ioctl(fd, PERF_EVENT_IOC_ID, &opened->id);
+		if (attach_ring(opener, &ring->ring, fd))
+			return -1;
+		leader = leader < 0 ? fd : leader;
 	}
 	return 0;
 }
 
-static int open_everywhere(struct opener *opener, size_t event)
+/* A hybrid CPU's PMU serves one kind of core. */
+static bool serves_cpu(const char *pmu, int cpu)
 {
-	const char *pmu = opener->plan->events[event].spec.pmu;
 	char text[CPU_LIST_SIZE];
 	struct cpu_list cpus;
-	bool limited = pmu_read(pmu, "cpus", text, sizeof(text)) && parse_cpus(text, &cpus);
 
-	for (size_t i = 0; i < opener->set->nr_rings; i++) {
-		struct event_ring *ring = &opener->set->rings[i];
+	return cpu < 0 || !pmu_read(pmu, "cpus", text, sizeof(text)) || !parse_cpus(text, &cpus) ||
+	       cpus.has[cpu];
+}
 
-		if ((!limited || ring->cpu < 0 || cpus.has[ring->cpu]) &&
-		    open_on_ring(opener, event, ring))
+static int open_on_ring(struct opener *opener, struct event_ring *ring)
+{
+	const struct record_plan *plan = opener->plan;
+	const pid_t *tids = ring->cpu < 0 ? &ring->tid : opener->tids;
+	size_t nr_tids = ring->cpu < 0 ? 1 : opener->nr_tids, end;
+
+	for (size_t first = 0; first < plan->nr_events; first = end) {
+		bool serves = true;
+
+		end = record_plan_group_end(plan, first);
+		for (size_t event = first; event < end; event++)
+			serves &= serves_cpu(plan->events[event].spec.pmu, ring->cpu);
+		/* Nothing tells which kind of core an offline CPU is. */
+		if (!serves && ring->spare)
 			return -1;
+		for (size_t i = 0; i < nr_tids && serves; i++) {
+			if (open_group(opener, first, end, ring, tids[i]))
+				return -1;
+		}
+	}
+	return 0;
+}
+
+static int open_everywhere(struct opener *opener)
+{
+	struct event_set *set = opener->set;
+
+	for (size_t i = 0; i < set->nr_rings; i++) {
+		struct event_ring *ring = &set->rings[i];
+		size_t before = set->nr_opened;
+
+		if (!open_on_ring(opener, ring))
+			continue;
+		if (!ring->spare)
+			return -1;
+		ring_unmap(&ring->ring);
+		while (set->nr_opened > before)
+			close(set->opened[--set->nr_opened].fd);
+		set->covered.has[ring->cpu] = false;
 	}
 	return 0;
 }
@@ -195,12 +240,32 @@ int event_set_open(struct event_set *set, const struct record_plan *plan,
 	int err = list_threads(&opener, command) ?: list_rings(&opener);
 
 	raise_file_limit();
-	for (size_t i = 0; i < plan->nr_events && !err; i++)
-		err = open_everywhere(&opener, i);
+	err = err ?: open_everywhere(&opener);
 	free(opener.tids);
 	if (!err && !set->nr_opened)
 		return fail(why, "the process has already ended");
 	return err;
+}
+
+int event_set_missed_cpu(struct event_set *set, const struct record_options *options)
+{
+	struct cpu_list online, wanted;
+	char text[CPU_LIST_SIZE];
+
+	if (options->per_thread || !read_cpus("online", text, &online))
+		return -1;
+	parse_cpus(options->cpus ?: text, &wanted);
+	for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
+		/* The kernel ends a CPU's own events for good when it goes offline. */
+		if (options->all_cpus && !online.has[cpu])
+			set->covered.has[cpu] = false;
+		if (online.has[cpu] && wanted.has[cpu] && !set->covered.has[cpu] &&
+		    !set->missed.has[cpu]) {
+			set->missed.has[cpu] = true;
+			return cpu;
+		}
+	}
+	return -1;
 }
 
 void event_set_close(struct event_set *set)

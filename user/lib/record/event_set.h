@@ -6,11 +6,18 @@
 #include "user/lib/record/plan.h"
 #include "user/lib/event/ring.h"
 
+#define MAX_CPUS	8192
+
+struct cpu_list {
+	bool has[MAX_CPUS];
+};
+
 struct event_ring {
 	struct ring ring;
 	pid_t tid;		/* -1 for a CPU's ring */
 	int cpu;		/* -1 for a thread's ring */
 	bool has_traced;
+	bool spare;		/* its CPU is offline, so the recording can do without */
 };
 
 struct open_event {
@@ -25,6 +32,8 @@ struct event_set {
 	size_t nr_opened;
 	struct event_ring *rings;	/* one that no event could use is not mapped */
 	size_t nr_rings;
+	struct cpu_list covered;	/* by every event, ever since it was opened */
+	struct cpu_list missed;		/* wanted and online, but not covered */
 };
 
 /**
@@ -39,6 +48,9 @@ struct event_set {
  */
 int event_set_open(struct event_set *set, const struct record_plan *plan,
 		   const struct record_options *options, pid_t command, struct failure *why);
+
+/* Looks at which CPUs are online. Returns one that is newly left out, or -1. */
+int event_set_missed_cpu(struct event_set *set, const struct record_options *options);
 
 /**
  * event_set_close() - Unmap and close everything.

@@ -3,51 +3,77 @@
 #ifndef PMU_USER_RECORD_JOB_H
 #define PMU_USER_RECORD_JOB_H
 
-#include "user/lib/writer/writer.h"
+#include "user/lib/record/files.h"
 #include "user/lib/record/outcome.h"
+#include "user/lib/record/recorder.h"
 #include "user/lib/util/progress.h"
 
+/* For a recorder with more to say in each file than its event and the processes. */
+struct record_file_hooks {
+	void (*begin)(void *context);	/* declares the events too */
+	void (*end)(void *context);
+	void *context;
+};
+
 struct record_job {
+	/* Set by the caller. */
 	struct record_plan *plan;
 	const struct record_options *options;
-	struct perf_writer *writer;
-	struct outcome *outcome;
+	void (*file_written)(const struct record_job *job, const char *name,
+			     const struct perf_writer_totals *totals);
 	struct progress progress;
 
 	/* Set by the recorder: the command while it is still to be waited for, then its status. */
 	pid_t running;
 	int wait_status;
+	struct record_file_hooks hooks;
+
+	struct outcome *outcome;
+	/* Changes in a round that switches files. NULL if that has failed. */
+	struct perf_writer *writer;
+
+	/* The rest is the job's own. */
+	struct record_files files;
+	struct perf_writer_totals earlier;	/* of the finished files */
+	struct failure switch_failure;
+	u64 start;
+	pid_t *tids;				/* of -t: those that still run */
+	size_t nr_tids;
+	bool full, terminated;			/* by --max-size: the file, and the command */
 };
 
-/* A recorder that needs no module. It serves one event, plan->events[0], and user code alone. */
-struct recorder_ops {
-	const char *name;	/* as --recorder has it */
-	const char *how;	/* completes "branch stacks from ..." */
-	/*
-	 * Takes the event on, or says why not, before anything has run. @attr is a copy, with
-	 * ext_lbr's terms in its config words and the rate as it was asked for. The recorder may
-	 * fill in defaults of its own, and must call record_settle_period().
-	 */
-	int (*prepare)(struct perf_event_attr *attr, const struct record_options *options,
-		       struct failure *why);
-	/*
-	 * Records until the command, or every process of options->pids, has ended. Returns -1 only
-	 * if nothing was recorded. The event is declared already. Times come from attr->clockid.
-	 */
-	int (*run)(struct record_job *job, struct failure *why);
-};
+/* Opens the first file. After 0, the job needs record_job_close() or record_job_discard(). */
+int record_job_open(struct record_job *job, struct failure *why);
 
-/* Leaves a period in ns in @attr, which may ask for none, for a frequency or for the highest. */
-void record_settle_period(struct perf_event_attr *attr, u64 default_hz, u64 max_hz);
+/* Prints the closing warnings, and finishes the last file. */
+int record_job_close(struct record_job *job, struct failure *why);
 
-/* Declares the one event of a recorder that needs no module, as the timer that it is. */
-void record_job_declare_timer(struct record_job *job);
+/* Gives up a recording that never began. */
+void record_job_discard(struct record_job *job);
+
+/* Runs the plan's recorder, if it has one that needs no module. */
+int record_job_run_recorder(struct record_job *job, struct failure *why);
+
+/* Starts the time that -D counts. */
+void record_job_start_clock(struct record_job *job);
+
+/* Whether -D lets samples be taken now. @change, if not NULL, gets the ns for which that holds. */
+bool record_job_in_span(const struct record_job *job, u64 *change);
 
 /* Whether a sample of this thread would be kept now. One that would not need not be taken. */
 bool record_job_wants(const struct record_job *job, pid_t tid);
 
 /* Writes a record of the timer. The event's id is filled in here. */
 void record_job_emit(struct record_job *job, struct perf_record *record);
+
+/* Writes a record that the kernel has made. */
+void record_job_copy(struct record_job *job, const struct perf_event_header *header);
+
+/* Writes what /proc says of the processes that are being recorded. */
+void record_job_describe_processes(struct record_job *job);
+
+/* What SIGUSR2 does, for a recorder that catches it itself. */
+void record_job_signalled(void);
 
 /* Ends a round, about ten times a second: see perf_writer_round(). False ends the recording. */
 bool record_job_round(struct record_job *job);

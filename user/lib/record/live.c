@@ -25,6 +25,7 @@ struct session {
 	size_t nr_alive;		/* events whose thread or its children still run */
 	int signals;
 	bool records_command;
+	bool sampling;			/* or waiting for the exec to begin it */
 	bool done;
 };
 
@@ -46,10 +47,22 @@ static void prepare_events(struct session *session)
 	for (size_t i = 0; i < plan->nr_events; i++) {
 		struct perf_event_attr *attr = attr_of(session, i);
 
-		attr->enable_on_exec = session->records_command;
+		attr->enable_on_exec = session->records_command && attr->disabled &&
+				       (session->sampling || plan->events[i].tracks_only);
 		if (plan->has_pt)
 			pt_record_adjust_attr(&session->pt, attr, attr->mmap);
 	}
+}
+
+/* perf shows each count in a leader's sample as a sample of that member, with the same fields. */
+static void describe_like_leader(struct perf_event_attr *member,
+				 const struct perf_event_attr *leader)
+{
+	member->sample_type = leader->sample_type;
+	member->branch_sample_type = leader->branch_sample_type;
+	member->sample_regs_user = leader->sample_regs_user;
+	member->sample_regs_intr = leader->sample_regs_intr;
+	member->sample_stack_user = leader->sample_stack_user;
 }
 
 static void declare_events(struct session *session)
@@ -59,14 +72,19 @@ static void declare_events(struct session *session)
 	u64 *ids = must(calloc(set->nr_opened, sizeof(*ids)));
 
 	for (size_t event = 0; event < plan->nr_events; event++) {
-		size_t count = 0;
+		struct perf_event_attr attr = *attr_of(session, event);
+		size_t leader = record_plan_leader(plan, event), count = 0;
 
 		for (size_t i = 0; i < set->nr_opened; i++) {
 			if (set->opened[i].event == event)
 				ids[count++] = set->opened[i].id;
 		}
-		perf_writer_add_event(session->job->writer, attr_of(session, event),
-				      plan->events[event].spec.name, ids, count);
+		if (plan->events[event].counts_only)
+			describe_like_leader(&attr, attr_of(session, leader));
+		perf_writer_add_event(session->job->writer, &attr, plan->events[event].spec.name,
+				      ids, count);
+		if (leader != event)
+			perf_writer_join_group(session->job->writer);
 	}
 	free(ids);
 }
@@ -103,16 +121,6 @@ static void describe_trace(struct session *session)
 	put_once(session->job->writer, &info, &session->pt_info_end);
 }
 
-static int describe_process(pid_t pid, void *context)
-{
-	const struct session *session = context;
-	struct perf_event_attr attr = *attr_of(session, 0);
-
-	attr.mmap_data = !!(session->job->options->fields & PERF_SAMPLE_ADDR);
-	return perf_synth_process(session->job->writer, &attr,
-				  &(struct perf_sample) { .pid = pid });
-}
-
 static void describe_kernel(const struct session *session)
 {
 	for (size_t i = 0; i < session->job->plan->nr_events; i++) {
@@ -124,18 +132,62 @@ static void describe_kernel(const struct session *session)
 	}
 }
 
-static void control_all(const struct session *session, unsigned long request)
+static void begin_file(void *context)
 {
-	for (size_t i = 0; i < session->set.nr_opened; i++)
-		ioctl(session->set.opened[i].fd, request, 0);
+	struct session *session = context;
+
+	declare_events(session);
+	session->time_conv_end = 0;
+	session->pt_info_end = 0;
+	if (session->job->plan->has_pt)
+		describe_trace(session);
+	describe_kernel(session);
+}
+
+static void end_file(void *context)
+{
+	struct session *session = context;
+
+	if (session->job->plan->has_pt) {
+		pt_record_finish(&session->pt);
+		describe_trace(session);
+	}
+}
+
+/* Switches the dummy that tracks, or else the other events. Members follow their leaders. */
+static void control_events(const struct session *session, bool tracking, bool on)
+{
+	const struct record_plan *plan = session->job->plan;
+
+	for (size_t i = 0; i < session->set.nr_opened; i++) {
+		const struct open_event *opened = &session->set.opened[i];
+
+		if (plan->events[opened->event].tracks_only == tracking &&
+		    record_plan_leader(plan, opened->event) == opened->event)
+			ioctl(opened->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+	}
+}
+
+/* Returns the milliseconds for which the events may stay as they now are. */
+static int follow_delay(struct session *session)
+{
+	u64 change;
+	bool wanted = record_job_in_span(session->job, &change);
+
+	if (wanted != session->sampling)
+		control_events(session, false, wanted);
+	session->sampling = wanted;
+	return (int)MIN(change / NS_PER_MS + 1, ROUND_MS);
 }
 
 /* One that has not traced yet may be waiting for its exec, and is left alone. */
 static void control_trace(const struct session *session, unsigned long request)
 {
-	for (size_t i = 0; i < session->set.nr_opened && !session->set.opened[i].event; i++) {
-		if (session->set.opened[i].ring->has_traced || session->job->options->snapshot)
-			ioctl(session->set.opened[i].fd, request, 0);
+	for (size_t i = 0; i < session->set.nr_opened && session->sampling; i++) {
+		const struct open_event *opened = &session->set.opened[i];
+
+		if (!opened->event && (opened->ring->has_traced || session->job->options->snapshot))
+			ioctl(opened->fd, request, 0);
 	}
 }
 
@@ -157,29 +209,35 @@ static void copy_trace(struct session *session)
 	}
 }
 
-static void copy_round(struct session *session, bool with_trace)
+static void copy_rings(struct session *session, bool with_trace)
 {
 	const struct perf_event_header *header;
 
 	for (size_t i = 0; i < session->set.nr_rings; i++) {
 		struct ring *ring = &session->set.rings[i].ring;
 
-		while (ring->page && (header = ring_next(ring))) {
-			outcome_observe_bytes(session->job->outcome, header);
-			perf_writer_record(session->job->writer, header);
-		}
+		while (ring->page && (header = ring_next(ring)))
+			record_job_copy(session->job, header);
 	}
-	if (with_trace)
+	if (with_trace && session->job->writer)
 		copy_trace(session);
-	if (!record_job_round(session->job))
-		session->done = true;
 }
 
 static void take_snapshot(struct session *session)
 {
 	control_trace(session, PERF_EVENT_IOC_DISABLE);
-	copy_round(session, true);
+	copy_rings(session, true);
 	control_trace(session, PERF_EVENT_IOC_ENABLE);
+}
+
+static void watch_cpus(struct session *session)
+{
+	int cpu;
+
+	while ((cpu = event_set_missed_cpu(&session->set, session->job->options)) >= 0)
+		outcome_warn(session->job->outcome,
+			     "CPU %d came online during the recording, and what it ran since is missing",
+			     cpu);
 }
 
 static bool is_ignored(int signal)
@@ -228,6 +286,7 @@ static void handle_signals(struct session *session)
 		if (info.ssi_signo == SIGUSR2) {
 			if (session->job->options->snapshot)
 				take_snapshot(session);
+			record_job_signalled();
 		} else if (info.ssi_signo != SIGCHLD) {
 			if (job->running)
 				pass_on(job->running, &info);
@@ -244,7 +303,7 @@ static void wait_for_work(struct session *session)
 {
 	size_t count = session->set.nr_opened;
 
-	poll(session->polled, count + 1, ROUND_MS);
+	poll(session->polled, count + 1, follow_delay(session));
 	for (size_t i = 0; i < count; i++) {
 		if (session->polled[i].revents & (POLLHUP | POLLERR)) {
 			session->polled[i] = (struct pollfd){ .fd = -1 };
@@ -254,6 +313,7 @@ static void wait_for_work(struct session *session)
 	if (!session->nr_alive && !session->job->options->command)
 		session->done = true;
 	handle_signals(session);
+	watch_cpus(session);
 }
 
 static void record_rounds(struct session *session)
@@ -267,7 +327,9 @@ static void record_rounds(struct session *session)
 	session->polled[count] = (struct pollfd){ session->signals, POLLIN, 0 };
 	session->nr_alive = count;
 	for (wait_for_work(session); !session->done; wait_for_work(session)) {
-		copy_round(session, streams_trace);
+		copy_rings(session, streams_trace);
+		if (!record_job_round(session->job))
+			break;
 		/* A full AUX ring disables its event, and no record need say so. */
 		if (streams_trace)
 			control_trace(session, PERF_EVENT_IOC_ENABLE);
@@ -278,23 +340,20 @@ static void record_rounds(struct session *session)
 /* Events come on before /proc is read, so that no mapping falls between the two. */
 static int start(struct session *session, struct failure *why)
 {
-	const struct record_options *options = session->job->options;
+	struct record_job *job = session->job;
 
+	session->sampling = !job->options->nr_spans || !job->options->spans[0].from;
 	prepare_events(session);
 	if (catch_signals(session, why) ||
-	    event_set_open(&session->set, session->job->plan, options, session->job->running,
-			   why))
+	    event_set_open(&session->set, job->plan, job->options, job->running, why))
 		return -1;
-	declare_events(session);
-	if (session->job->plan->has_pt)
-		describe_trace(session);
-	describe_kernel(session);
-	if (!session->records_command)
-		control_all(session, PERF_EVENT_IOC_ENABLE);
-	if (options->all_cpus)
-		proc_walk_tasks(-1, describe_process, session);
-	for (size_t i = 0; i < options->nr_pids; i++)
-		describe_process(options->pids[i], session);
+	begin_file(session);
+	record_job_start_clock(job);
+	if (!session->records_command) {
+		control_events(session, true, true);
+		control_events(session, false, session->sampling);
+	}
+	record_job_describe_processes(job);
 	return 0;
 }
 
@@ -316,12 +375,11 @@ static int start_with_command(struct session *session, struct failure *why)
 
 static void finish(struct session *session)
 {
-	control_all(session, PERF_EVENT_IOC_DISABLE);
-	copy_round(session, true);
-	if (session->job->plan->has_pt) {
-		pt_record_finish(&session->pt);
-		describe_trace(session);
-	}
+	control_events(session, false, false);
+	control_events(session, true, false);
+	copy_rings(session, true);
+	if (session->job->writer)
+		end_file(session);
 }
 
 int live_record_run(struct record_job *job, struct failure *why)
@@ -331,8 +389,10 @@ int live_record_run(struct record_job *job, struct failure *why)
 		.signals = -1,
 		.records_command = !job->options->nr_pids && !job->options->all_cpus,
 	};
-	int err = (job->options->command ? start_with_command : start)(&session, why);
+	int err;
 
+	job->hooks = (struct record_file_hooks){ begin_file, end_file, &session };
+	err = (job->options->command ? start_with_command : start)(&session, why);
 	if (!err) {
 		record_rounds(&session);
 		finish(&session);

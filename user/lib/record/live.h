@@ -11,8 +11,8 @@
  * @why: Receives the cause of a failure.
  *
  * SIGINT, SIGTERM and SIGHUP end the recording, and are passed on to the
- * command. SIGUSR2 takes a snapshot. All four are left blocked, so that the
- * caller can finish the file before it waits for the command.
+ * command. SIGUSR2 takes a snapshot, or switches files. All four are left
+ * blocked, so that the caller can finish the file before it waits for the command.
  *
  * Context: The only thread of the process.
  * Return: 0, also if the writer failed; or -1 if nothing was recorded.

@@ -9,6 +9,7 @@
 #include <time.h>
 
 #include "user/lib/util/array.h"
+#include "user/lib/util/now.h"
 #include "user/lib/util/text.h"
 
 #define NAME_SIZE	16
@@ -17,8 +18,6 @@
 #define TELLING_SAMPLES	20
 /* With CPU time for fewer samples than this, having none needs no other cause. */
 #define BRIEF_PERIODS	10
-#define NS_PER_MS	1e6
-#define NS_PER_SECOND	1000000000ULL
 
 struct process {
 	pid_t pid;
@@ -74,9 +73,13 @@ struct outcome *outcome_new(const struct record_plan *plan, const struct record_
 	outcome->plan = plan;
 	outcome->options = options;
 	outcome->attr = &plan->events[0].spec.attr;
-	for (size_t i = 1; i < plan->nr_events; i++)
-		if (plan->events[i].spec.attr.sample_type != plan->events[0].spec.attr.sample_type)
+	for (size_t i = 1; i < plan->nr_events; i++) {
+		const struct record_event *event = &plan->events[i];
+
+		if (record_event_samples(event) &&
+		    event->spec.attr.sample_type != plan->events[0].spec.attr.sample_type)
 			outcome->attr = NULL;
+	}
 	outcome->cpu_time_before = attached_cpu_time(options);
 	return outcome;
 }
@@ -167,6 +170,12 @@ void outcome_observe_bytes(struct outcome *outcome, const struct perf_event_head
 	if ((!sample || outcome->attr) &&
 	    !perf_record_parse(sample ? outcome->attr : NULL, header, &record))
 		outcome_observe(outcome, &record);
+}
+
+void outcome_walk_processes(const struct outcome *outcome, proc_id_fn visit, void *context)
+{
+	for (size_t i = 0; i < outcome->nr_processes; i++)
+		visit(outcome->processes[i]->pid, context);
 }
 
 static struct note *note_of(struct outcome *outcome, const char *text)

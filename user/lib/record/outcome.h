@@ -6,6 +6,7 @@
 #ifndef PMU_USER_RECORD_OUTCOME_H
 #define PMU_USER_RECORD_OUTCOME_H
 
+#include "user/lib/perfdata/proc.h"
 #include "user/lib/record/plan.h"
 #include "user/lib/writer/writer.h"
 
@@ -18,6 +19,9 @@ void outcome_free(struct outcome *outcome);
 /* Give each record of the recording to one of these two. */
 void outcome_observe(struct outcome *outcome, const struct perf_record *record);
 void outcome_observe_bytes(struct outcome *outcome, const struct perf_event_header *header);
+
+/* Visits each process that a record has named, whether or not it still runs. */
+void outcome_walk_processes(const struct outcome *outcome, proc_id_fn visit, void *context);
 
 /**
  * outcome_note() - Say why the samples of a process are missing or lack something.

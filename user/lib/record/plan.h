@@ -1,38 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* From the options of a recording to its events, and to the best source of each. */
+/* The events of a recording, and what serves each. */
 #ifndef PMU_USER_RECORD_PLAN_H
 #define PMU_USER_RECORD_PLAN_H
 
-#include <sys/types.h>
-
 #include "user/lib/event/parse.h"
+#include "user/lib/record/options.h"
 
-#define RECORD_MAX_EVENTS	32
-#define RECORD_FREQUENCY_MAX	U64_MAX
-
-struct recorder_ops;
-
-struct record_options {
-	char **command;			/* or NULL; beside pids or all_cpus, its end is the end */
-	/* Those that may serve without the module, best first, up to a NULL. */
-	const struct recorder_ops *const *recorders;
-	char **event_lists;		/* the arguments of -e */
-	size_t nr_event_lists;
-	pid_t *pids;
-	size_t nr_pids;
-	const char *cpus;		/* the argument of -C */
-	bool all_cpus;
-	bool per_thread;
-	bool no_inherit;
-	bool no_module;
-	bool snapshot;
-	u64 frequency, period;		/* 0 where not given */
-	u64 fields;			/* PERF_SAMPLE_* bits */
-	u64 branch_filter;
-	u64 intr_regs, user_regs;
-	u32 stack_size;
-	size_t pages, aux_pages;	/* 0 where not given */
-};
+/* Each listed event may become two, again on a hybrid CPU, and a dummy comes last. */
+#define RECORD_MAX_EVENTS	(4 * EVENT_LIST_MAX + 1)
 
 enum record_source {
 	SOURCE_NAMED,		/* the user chose the event */
@@ -45,8 +20,13 @@ enum record_source {
 struct record_event {
 	struct event_spec spec;
 	enum record_source source;
-	struct failure passed_over;	/* why a better source is not used; may be empty */
+	unsigned int group;		/* 0 for none; members follow their leader */
+	bool counts_only;		/* its leader's samples hold its count */
+	bool tracks_only;		/* a dummy, for the mappings and names */
 	bool kernel_denied;		/* it is user-only for want of permission */
+	const char *unit;		/* of its period, if another event's was converted */
+	char in_place_of[EVENT_TEXT_SIZE];	/* empty if nothing was replaced */
+	struct failure passed_over;	/* why a better source is not used; may be empty */
 };
 
 struct record_plan {
@@ -56,32 +36,36 @@ struct record_plan {
 	struct failure declined;		/* why a better recorder does not; may be empty */
 	bool has_pt;		/* it is the first event, and the last is a dummy that tracks */
 	u64 frequency_limit;	/* not 0: the frequency asked for was lowered to this */
+
+	/* These hold after a failure too. */
+	bool beyond_perf;	/* perf with this machine's hardware could not record it */
+	bool needs_module;	/* the failure is for want of the module */
+	bool in_perfs_words;	/* the failure's text is perf's own, and takes no prefix */
 };
 
-/**
- * record_plan_parse() - Parse the events that the user named.
- * @plan: Zeroed; receives them. A PT event gets its PMU's defaults.
- * @options: The options. The lists of events are left as they are.
- * @why: Receives the cause of a failure.
- *
- * Return: 0 or -1.
- */
-int record_plan_parse(struct record_plan *plan, const struct record_options *options,
-		      struct failure *why);
+static inline bool record_event_samples(const struct record_event *event)
+{
+	return !event->counts_only && !event->tracks_only;
+}
 
-/**
- * record_plan_complete() - Apply the options, and try each event on the kernel.
- * @plan: From record_plan_parse().
- * @options: The options.
- * @why: Receives the cause of a failure.
- *
- * With no event, or cycles alone, the source is chosen: hardware, else the
- * module, else a recorder. Any other event is recorded as named, or refused.
- * An event with SOURCE_RECORDER is the only one, and keeps ext_lbr's terms.
- *
- * Return: 0 or -1.
- */
-int record_plan_complete(struct record_plan *plan, const struct record_options *options,
-			 struct failure *why);
+/* The index of the event that leads this one's group, which may be itself. */
+static inline size_t record_plan_leader(const struct record_plan *plan, size_t event)
+{
+	unsigned int group = plan->events[event].group;
+
+	while (event && group && plan->events[event - 1].group == group)
+		event--;
+	return event;
+}
+
+/* The index after the last member of the group that an event leads. */
+static inline size_t record_plan_group_end(const struct record_plan *plan, size_t leader)
+{
+	size_t end = leader + 1;
+
+	while (end < plan->nr_events && record_plan_leader(plan, end) == leader)
+		end++;
+	return end;
+}
 
 #endif /* PMU_USER_RECORD_PLAN_H */

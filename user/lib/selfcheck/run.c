@@ -13,7 +13,7 @@
 
 int known_run_open(struct known_run *run, bool trace, struct failure *why)
 {
-	int fd = event_open(&run->spec.attr, run->loop->pid, -1), err = errno;
+	int fd = event_open(&run->spec.attr, run->loop->pid, -1, -1), err = errno;
 
 	if (fd < 0) {
 		event_explain(&run->spec, run->loop->pid, err, why);

@@ -8,6 +8,11 @@
 #define STATUS_NOT_RUNNABLE	126
 #define STATUS_NOT_FOUND	127
 
+int child_exec_status(int err)
+{
+	return err == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_RUNNABLE;
+}
+
 static _Noreturn void run_when_released(int socket, char *const *argv)
 {
 	char start;
@@ -18,7 +23,7 @@ static _Noreturn void run_when_released(int socket, char *const *argv)
 	execvp(argv[0], argv);
 	err = errno;
 	send(socket, &err, sizeof(err), MSG_NOSIGNAL);
-	_exit(err == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_RUNNABLE);
+	_exit(child_exec_status(err));
 }
 
 int child_prepare(struct child *child, char *const *argv, struct failure *why)

@@ -42,4 +42,7 @@ void child_release(struct child *child);
  */
 int child_finish(struct child *child, struct failure *why);
 
+/* The status to exit with when an exec has failed with @err. */
+int child_exec_status(int err);
+
 #endif /* PMU_USER_CHILD_H */

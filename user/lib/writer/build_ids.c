@@ -123,7 +123,7 @@ static int compare_versions(const void *a, const void *b)
 	return memcmp(a, b, sizeof(struct file_version));
 }
 
-/* @files spares reading the C library for every process; it may be NULL. */
+/* Of the very file, even if it has been replaced. @files spares reading it for every process. */
 static size_t map_build_id(void **files, const struct perf_mmap *map, u8 id[PERF_BUILD_ID_MAX])
 {
 	struct file_search search = { .map = map };
@@ -136,8 +136,6 @@ static size_t map_build_id(void **files, const struct perf_mmap *map, u8 id[PERF
 	}
 	if (*map->filename != '/' || !strcmp(map->filename, PROC_MAPS_NO_NAME) || !find_file(&search))
 		return 0;
-	if (!files)
-		return read_build_id(search.path, id);
 	key.version = (struct file_version){ file->st_dev, file->st_ino, file->st_size, file->st_ctim };
 	found = tfind(&key, files, compare_versions);
 	if (!found) {
@@ -151,11 +149,6 @@ static size_t map_build_id(void **files, const struct perf_mmap *map, u8 id[PERF
 	}
 	memcpy(id, (*found)->id, (*found)->id_size);
 	return (*found)->id_size;
-}
-
-size_t perf_map_build_id(const struct perf_mmap *map, u8 id[PERF_BUILD_ID_MAX])
-{
-	return map_build_id(NULL, map, id);
 }
 
 static int compare_names(const void *a, const void *b)
@@ -204,12 +197,17 @@ const struct perf_event_header *build_ids_note_map(struct build_ids *ids,
 	size_t size;
 	bool kernel;
 
-	if (perf_record_parse(NULL, header, &record) || !(record.mmap.prot & PROT_EXEC))
+	if ((ids->unlisted && !ids->in_every_map) || perf_record_parse(NULL, header, &record) ||
+	    !(record.mmap.prot & PROT_EXEC))
 		return NULL;
 	kernel = !strncmp(record.mmap.filename, PERF_KERNEL_NAME, strlen(PERF_KERNEL_NAME));
 	name = kernel ? PERF_KERNEL_NAME : record.mmap.filename;
 	size = kernel ? kernel_build_id(id) : map_build_id(&ids->files, &record.mmap, id);
 	if (!size)
+		return NULL;
+	if (ids->in_every_map && header->type == PERF_RECORD_MMAP2)
+		put_in_record(header, id, size);
+	if (ids->unlisted)
 		return NULL;
 	name_node = tfind(name, &ids->names, compare_names);
 	if (!name_node)

@@ -10,20 +10,13 @@
 #include "user/lib/perfdata/record.h"
 
 struct build_ids {
+	bool unlisted;		/* keep no table */
+	bool in_every_map;
 	struct perf_build_id_entry **entries;
 	size_t count;
 	void *names;	/* a tsearch() tree of the entries' names */
 	void *files;	/* another, of the files that have been read */
 };
-
-/**
- * perf_map_build_id() - The build id of the very file that a process has mapped.
- * @map: The mapping. Its file may since have been deleted or replaced.
- * @id: Receives the id.
- *
- * Return: Its size; 0 if the file has none, or is out of reach.
- */
-size_t perf_map_build_id(const struct perf_mmap *map, u8 id[PERF_BUILD_ID_MAX]);
 
 /**
  * build_ids_note_map() - Enter a mapping's build in the table, or else in the record.

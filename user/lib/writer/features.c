@@ -5,9 +5,14 @@
 
 #include "uapi/pmu_ext.h"
 #include "user/lib/util/must.h"
+#include "user/lib/util/now.h"
+#include "user/lib/writer/compressor.h"
 #include "user/lib/writer/features.h"
 #include "user/lib/event/pmu.h"
 #include "user/lib/util/read_line.h"
+
+#define COMPRESSION_ZSTD	1
+#define CLOCK_DATA_VERSION	1
 
 #define NODES	"/sys/devices/system/node/node"
 
@@ -65,6 +70,62 @@ static void put_events(FILE *out, const struct perf_features *features)
 		put_string(out, event->name);
 		fwrite(event->ids, sizeof(u64), event->nr_ids, out);
 	}
+}
+
+/* 0 unless the event leads a group. */
+static u32 group_size(const struct perf_features *features, size_t leader)
+{
+	size_t end = leader + 1;
+
+	while (end < features->nr_events && features->events[end].is_member)
+		end++;
+	return features->events[leader].is_member || end == leader + 1 ? 0 : end - leader;
+}
+
+static bool put_groups(FILE *out, const struct perf_features *features)
+{
+	u32 count = 0;
+
+	for (size_t i = 0; i < features->nr_events; i++)
+		count += !!group_size(features, i);
+	put_u32(out, count);
+	for (size_t i = 0; i < features->nr_events; i++) {
+		if (!group_size(features, i))
+			continue;
+		put_string(out, "{anon_group}");
+		put_u32(out, i);
+		put_u32(out, group_size(features, i));
+	}
+	return count;
+}
+
+static bool put_compression(FILE *out, const struct perf_features *features)
+{
+	put_u32(out, 0);
+	put_u32(out, COMPRESSION_ZSTD);
+	put_u32(out, features->compression);
+	put_u32(out, features->compression_ratio);
+	put_u32(out, COMPRESSOR_INPUT_SIZE);
+	return features->compression;
+}
+
+/* With these, perf gives the time of day of a sample. */
+static bool put_clock(FILE *out, const struct perf_features *features, unsigned int feature)
+{
+	const struct written_event *event = features->events;
+	struct timespec step;
+
+	if (!event || !event->attr.use_clockid || clock_getres(event->attr.clockid, &step))
+		return false;
+	if (feature == PERF_FEATURE_CLOCKID) {
+		put_u64(out, step.tv_nsec);
+		return true;
+	}
+	put_u32(out, CLOCK_DATA_VERSION);
+	put_u32(out, event->attr.clockid);
+	put_u64(out, now_ns(CLOCK_REALTIME));
+	put_u64(out, now_ns(event->attr.clockid));
+	return true;
 }
 
 static u64 node_memory(int node, const char *what)
@@ -180,6 +241,13 @@ static bool put_feature(FILE *out, const struct perf_features *features, unsigne
 	case PERF_FEATURE_EVENT_DESC:
 		put_events(out, features);
 		return true;
+	case PERF_FEATURE_GROUP_DESC:
+		return put_groups(out, features);
+	case PERF_FEATURE_COMPRESSED:
+		return put_compression(out, features);
+	case PERF_FEATURE_CLOCKID:
+	case PERF_FEATURE_CLOCK_DATA:
+		return put_clock(out, features, feature);
 	case PERF_FEATURE_BRANCH_STACK:
 		return has_branch_stacks(features);
 	case PERF_FEATURE_AUXTRACE:

@@ -12,6 +12,7 @@ struct written_event {
 	char *name;
 	u64 *ids;
 	size_t nr_ids;
+	bool is_member;		/* of the group of the event before it */
 };
 
 struct perf_features {
@@ -21,6 +22,8 @@ struct perf_features {
 	struct build_ids build_ids;
 	struct perf_section *auxtraces;	/* where the AUXTRACE records are */
 	size_t nr_auxtraces;
+	int compression;		/* the level, or 0 */
+	u32 compression_ratio;
 };
 
 /**

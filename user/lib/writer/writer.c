@@ -4,6 +4,7 @@
 
 #include "user/lib/util/array.h"
 #include "user/lib/perfdata/compose.h"
+#include "user/lib/writer/compressor.h"
 #include "user/lib/writer/features.h"
 #include "user/lib/writer/spool.h"
 #include "user/lib/writer/writer.h"
@@ -20,6 +21,7 @@ struct perf_writer {
 	int fd;
 	bool pipe;
 	struct spool *spool;	/* of a pipe, once it has begun */
+	struct compressor *compressor;
 	u64 dropped_told;	/* in LOST records */
 	bool regular;
 	bool created;
@@ -94,8 +96,10 @@ static void flush(struct perf_writer *writer)
 	writer->buffered = 0;
 }
 
-static void append(struct perf_writer *writer, const struct perf_event_header *header)
+static void append_as_is(void *context, const struct perf_event_header *header)
 {
+	struct perf_writer *writer = context;
+
 	if (header->size > sizeof(writer->buffer) - writer->buffered)
 		flush(writer);
 	if (result(writer))
@@ -103,6 +107,25 @@ static void append(struct perf_writer *writer, const struct perf_event_header *h
 	memcpy(writer->buffer + writer->buffered, header, header->size);
 	writer->buffered += header->size;
 	writer->totals.bytes += header->size;
+}
+
+static void end_compressed(struct perf_writer *writer)
+{
+	if (!writer->compressor)
+		return;
+	compressor_flush(writer->compressor);
+	writer->features.compression_ratio = compressor_ratio(writer->compressor);
+}
+
+/* As in perf, only the kernel's types of record are compressed. */
+static void append(struct perf_writer *writer, const struct perf_event_header *header)
+{
+	if (writer->compressor && header->type < PERF_RECORD_HEADER_ATTR) {
+		compressor_add(writer->compressor, header);
+		return;
+	}
+	end_compressed(writer);
+	append_as_is(writer, header);
 }
 
 /* Appends one of perf's own records, made of two parts, if it can hold them. */
@@ -247,6 +270,7 @@ static void release(struct perf_writer *writer)
 		spool_finish(writer->spool);
 	if (writer->fd >= 0)
 		close(writer->fd);
+	compressor_free(writer->compressor);
 	perf_features_release(&writer->features);
 	free(writer->old_path);
 	free(writer->new_path);
@@ -273,6 +297,15 @@ struct perf_writer *perf_writer_open(const char *path, char *const *cmdline, str
 	return NULL;
 }
 
+void perf_writer_configure(struct perf_writer *writer, const struct perf_writer_options *options)
+{
+	writer->features.compression = options->compression;
+	writer->features.build_ids.unlisted = options->no_build_ids;
+	writer->features.build_ids.in_every_map = options->build_ids_in_maps;
+	if (options->compression)
+		writer->compressor = compressor_new(options->compression, append_as_is, writer);
+}
+
 int perf_writer_add_event(struct perf_writer *writer, const struct perf_event_attr *attr,
 			  const char *name, const u64 *ids, size_t nr_ids)
 {
@@ -293,6 +326,11 @@ int perf_writer_add_event(struct perf_writer *writer, const struct perf_event_at
 	if (nr_ids)
 		memcpy(event->ids, ids, nr_ids * sizeof(*ids));
 	return result(writer);
+}
+
+void perf_writer_join_group(struct perf_writer *writer)
+{
+	writer->features.events[writer->features.nr_events - 1].is_member = true;
 }
 
 static void take_note(struct perf_writer *writer, const struct perf_event_header *header)
@@ -395,6 +433,7 @@ int perf_writer_auxtrace(struct perf_writer *writer, const struct perf_auxtrace 
 	}
 	record.auxtrace.size = roundup(size, sizeof(u64));
 	header = compose(writer, NULL, &record);
+	end_compressed(writer);
 	flush(writer);
 	if (!header || result(writer) || !write_out(writer, header, header->size))
 		return -1;
@@ -511,6 +550,7 @@ int perf_writer_close(struct perf_writer *writer, struct failure *why)
 	if (writer->totals.bytes == writer->header.data.offset)
 		end_round(writer);
 	tell_of_dropped(writer);
+	end_compressed(writer);
 	flush(writer);
 	if (!writer->pipe)
 		finish_file(writer);

@@ -19,6 +19,12 @@
 
 struct perf_writer;
 
+struct perf_writer_options {
+	int compression;	/* zstd's level, or 0 */
+	bool no_build_ids;	/* in the table */
+	bool build_ids_in_maps;
+};
+
 struct perf_writer_totals {
 	u64 bytes;
 	u64 samples;
@@ -39,6 +45,9 @@ struct perf_writer_totals {
  */
 struct perf_writer *perf_writer_open(const char *path, char *const *cmdline, struct failure *why);
 
+/* Before any record is written. The default is all zeros. */
+void perf_writer_configure(struct perf_writer *writer, const struct perf_writer_options *options);
+
 /**
  * perf_writer_add_event() - Declare an event, before any record is written.
  * @writer: The writer.
@@ -51,6 +60,9 @@ struct perf_writer *perf_writer_open(const char *path, char *const *cmdline, str
  */
 int perf_writer_add_event(struct perf_writer *writer, const struct perf_event_attr *attr,
 			  const char *name, const u64 *ids, size_t nr_ids);
+
+/* Puts the last event into the group of the one before it, which may so become a leader. */
+void perf_writer_join_group(struct perf_writer *writer);
 
 /**
  * perf_writer_record() - Write a finished record, as it came from a ring.
