@@ -2,7 +2,7 @@
 /* Any bytes: the decoder agrees with Zydis, and needs every byte that it counts. */
 #include <assert.h>
 
-#include "../unit/zydis_judge.h"
+#include "selftests/unit/engine/zydis_judge.h"
 #include "selftests/lib/inspect.h"
 
 int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size);

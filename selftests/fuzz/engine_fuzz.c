@@ -6,7 +6,7 @@
  */
 #include <assert.h>
 
-#include "../unit/sandbox.h"
+#include "selftests/unit/engine/sandbox.h"
 
 #define CODE		0x10000ULL
 #define DATA		0x20000ULL
