@@ -20,8 +20,9 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
-#include "arch/x86/lib/core/vec_inspect.h"
+#include "arch/x86/lib/core/xsave.h"
 #include "kmod/lib/mix.h"
+#include "selftests/lib/inspect.h"
 #include "user/command.h"
 #include "user/lib/event/parse.h"
 #include "user/lib/ptrace/host.h"
@@ -53,7 +54,8 @@ static struct lockstep {
 	struct traced_host *stepper, *runner;
 	struct engine_regs cpu;
 	struct engine_vectors start_vectors;
-	u8 start_image[X86_XSAVE_VECTOR_SIZE] __aligned(64);
+	struct arch_vector_room *start_room, *step_room;
+	struct x86_xsave_layout layout;
 	ZydisDisassembledInstruction insn;
 	struct range stores[MAX_STORES];
 	unsigned int nr_stores;
@@ -86,11 +88,11 @@ static ssize_t peek(u64 addr, void *buf, size_t size)
 
 static void read_cpu(void)
 {
-	struct user_regs_struct user;
+	struct arch_stop stop;
 
-	if (ptrace(PTRACE_GETREGS, state.tid, NULL, &user))
+	if (!arch_stop_read(state.tid, &stop))
 		error(EXIT_BAD_INPUT, errno, "thread %d", state.tid);
-	traced_regs(&user, &state.cpu);
+	state.cpu = stop.regs;
 }
 
 /* Leaves the report for the tracer to take. */
@@ -270,12 +272,11 @@ static bool compare_vector(struct engine *engine, const struct engine_vectors *c
 
 static bool compare_vectors(struct engine *engine)
 {
-	static u8 image[X86_XSAVE_VECTOR_SIZE] __aligned(64);
-	bool evex = state.stepper->layout.enabled & BIT(X86_XSAVE_OPMASK);
+	bool evex = state.layout.enabled & BIT(X86_XSAVE_OPMASK);
 	struct engine_vectors cpu;
 	u32 mxcsr, known;
 
-	if (!traced_vector_state(state.tid, &state.stepper->layout, image, &cpu))
+	if (!arch_vectors_read(state.tid, state.step_room, &cpu))
 		return mismatch("the vector registers cannot be read");
 	for (int reg = 0; reg < (evex ? X86_NR_VECTORS : 16); reg++)
 		if (!compare_vector(engine, &cpu, reg))
@@ -331,8 +332,7 @@ static void start_window(const struct traced_thread *thread)
 		.not_taken = true,
 	};
 
-	traced_vector_state(state.tid, &state.stepper->layout, state.start_image,
-			    &state.start_vectors);
+	arch_vectors_read(state.tid, state.start_room, &state.start_vectors);
 	traced_host_attach(state.runner, thread->space, state.tid);
 	engine_start(state.runner->engine, &state.runner->host, &state.cpu, WINDOW_BUDGET);
 	engine_run(state.runner->engine, &log);
@@ -415,25 +415,25 @@ static enum progress check_window(const struct traced_thread *thread)
 }
 
 static enum tick_result on_tick(struct tracer *tracer, struct traced_thread *thread,
-				const struct user_regs_struct *regs, u64 ran)
+				const struct arch_stop *stop, u64 ran)
 {
 	u64 first = state.insns + state.windows;
 	enum progress progress;
 
-	if (regs->cs != TRACED_USER_CS || state.mismatches >= MAX_REPORTS)
+	if (!stop->native || state.mismatches >= MAX_REPORTS)
 		return TICK_RESUME;
 	state.tid = thread->tid;
 	state.bursts++;
 	proc_walk_tasks(thread->pid, hold_sibling, NULL);
-	traced_regs(regs, &state.cpu);
+	state.cpu = stop->regs;
 	do {
 		progress = check_window(thread);
 	} while (progress == END_WINDOW && state.insns + state.windows - first < state.burst);
 
 	/* The steps have been charged to the thread, and must not bring the next tick on. */
-	tracer->period = state.mean_period / 2 + draw_below(&state.seed, state.mean_period);
+	tracer->pace.period = state.mean_period / 2 + draw_below(&state.seed, state.mean_period);
 	traced_clock_close(&thread->clock);
-	traced_clock_open(&thread->clock, thread->tid, tracer->period);
+	traced_clock_open(&thread->clock, &tracer->pace, thread->tid);
 	return progress == THREAD_MOVED_ON ? TICK_MOVED_ON : TICK_RESUME;
 }
 
@@ -503,12 +503,15 @@ int main(int argc, char **argv)
 	argp_err_exit_status = EXIT_BAD_INPUT;
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, NULL);
 	stay_on_this_cpu();
+	x86_xsave_probe(&state.layout);
+	state.start_room = arch_vector_room_new();
+	state.step_room = arch_vector_room_new();
 	state.runner = traced_host_new();
 	state.stepper = traced_host_new();
 	state.runner->host.vector_state = start_vector_state;
 	state.stepper->host.vector_state = start_vector_state;
 	state.stepper->host.observe = observe;
-	state.tracer.period = state.mean_period;
+	state.tracer.pace.period = state.mean_period;
 	state.tracer.tick = on_tick;
 	if (tracer_run(&state.tracer, &why))
 		error(EXIT_BAD_INPUT, 0, "%s", why.text);

@@ -44,7 +44,7 @@ static struct ranking {
 	struct culprit *culprits;
 	size_t nr_culprits;
 } state = {
-	.tracer.period = 1000000,
+	.tracer.pace.period = 1000000,
 	.attr.sample_type = PERF_SAMPLE_BRANCH_STACK,
 	.attr.branch_sample_type = PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER,
 	.top = 15,
@@ -73,7 +73,7 @@ static struct culprit *find_culprit(enum pmu_ext_stop stop, ZydisMnemonic mnemon
 
 static void blame(pid_t tid, enum pmu_ext_stop stop, u64 ip)
 {
-	u8 bytes[X86_MAX_INSN_LEN];
+	u8 bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
 	struct iovec local = { bytes, sizeof(bytes) }, remote = { (void *)ip, sizeof(bytes) };
 	ssize_t size = process_vm_readv(tid, &local, 1, &remote, 1, 0);
 	struct place place = { .addr = ip };
@@ -96,18 +96,17 @@ static void blame(pid_t tid, enum pmu_ext_stop stop, u64 ip)
 }
 
 static enum tick_result on_tick(struct tracer *tracer, struct traced_thread *thread,
-				const struct user_regs_struct *user, u64 ran)
+				const struct arch_stop *stopped, u64 ran)
 {
 	static struct perf_branch_entry entries[PMU_EXT_LBR_MAX_DEPTH];
 	static struct lbr_ring ring;
 	struct engine *engine = state.host->engine;
 	enum pmu_ext_stop stop;
-	struct engine_regs regs;
+	struct engine_regs regs = stopped->regs;
 	unsigned int nr;
 
-	if (user->cs != TRACED_USER_CS)
+	if (!stopped->native)
 		return TICK_RESUME;
-	traced_regs(user, &regs);
 	traced_host_attach(state.host, thread->space, thread->tid);
 	engine_start(engine, &state.host->host, &regs, state.request.budget);
 	stop = lbr_capture(&state.request, engine, &ring, entries, &nr);
@@ -185,7 +184,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *parser)
 
 	switch (key) {
 	case 'F':
-		state.tracer.period = 1000000000 / argument(arg, 1, 10000, parser);
+		state.tracer.pace.period = 1000000000 / argument(arg, 1, 10000, parser);
 		return 0;
 	case 'd':
 		value = argument(arg, 1, PMU_EXT_LBR_MAX_DEPTH, parser);

@@ -8,6 +8,10 @@
 #include <errno.h>
 #include <error.h>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/futex.h>
+#include <linux/seccomp.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -15,8 +19,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -203,6 +209,63 @@ static void socket_writes(void)
 	send_blocks(ends, true);
 }
 
+/* The calls that could stand in for the program's own are fatal. */
+static void forbid_substitutes(void)
+{
+	struct sock_filter filter[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_sendto, 3, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_write, 2, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_restart_syscall, 1, 0),
+		BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
+		BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS),
+	};
+	struct sock_fprog program = { sizeof(filter) / sizeof(*filter), filter };
+
+	expect(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+	expect(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
+}
+
+static void filtered_writes(void)
+{
+	struct iovec halves[] = { { block, BLOCK / 2 }, { block + BLOCK / 2, BLOCK / 2 } };
+	struct msghdr message = { .msg_iov = halves, .msg_iovlen = 2 };
+	pid_t reader;
+	int ends[2];
+
+	expect(!socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+	for (size_t i = 0; i < BLOCK; i++)
+		block[i] = rand();
+	reader = fork();
+	close(ends[!reader]);
+	if (!reader)
+		receive_blocks(ends[0], true);
+	keep_signalling(SIGWINCH, MS);
+	forbid_substitutes();
+	while (goes_on()) {
+		expect(sendmsg(ends[1], &message, 0) == BLOCK);
+		expect(writev(ends[1], halves, 2) == BLOCK);
+	}
+	shutdown(ends[1], SHUT_WR);
+	expect(wait_for(reader, 0) == 0);
+}
+
+/* The kernel would resume each of these with restart_syscall(). */
+static void filtered_sleeps(void)
+{
+	struct timespec span = { .tv_nsec = 30 * MS }, rest = span;
+	long start = now(CLOCK_MONOTONIC);
+	int word = 0;
+
+	keep_signalling(SIGWINCH, 2 * MS);
+	forbid_substitutes();
+	expect(!nanosleep(&span, NULL));
+	expect(!nanosleep(&rest, &rest));
+	expect(!poll(NULL, 0, 30));
+	expect(syscall(SYS_futex, &word, FUTEX_WAIT, 0, &span) == -1 && errno == ETIMEDOUT);
+	expect(now(CLOCK_MONOTONIC) - start >= 120 * MS);
+}
+
 static void device_reads(void)
 {
 	int zeros = open("/dev/zero", O_RDONLY), noise = open("/dev/urandom", O_RDONLY);
@@ -288,6 +351,8 @@ static const struct {
 	{ "handled-signals", handled_signals },
 	{ "pipe-writes", pipe_writes },
 	{ "socket-writes", socket_writes },
+	{ "filtered-writes", filtered_writes },
+	{ "filtered-sleeps", filtered_sleeps },
 	{ "device-reads", device_reads },
 	{ "short-by-nature", short_by_nature },
 	{ "job-control", job_control },

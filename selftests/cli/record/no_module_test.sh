@@ -141,7 +141,6 @@ check_status "a file that cannot grow ends the recording" 2 env --ignore-signal=
 check_match "with the cause" 'File too large' "$output"
 check_match "and the command runs to its end" "^$("${lua[@]}")$" "$output"
 
-check_status "-b with -d is refused" 2 "${record[@]}" -b -d -- true
 check_status "kernel branches are refused" 2 "${record[@]}" -j any,k -- true
 check_status "a rate out of reach is refused" 2 "${record[@]}" -b --strict-freq -F 20000 -- true
 check_match "with the limit" '10000 Hz' "$output"

@@ -38,6 +38,7 @@ bool arch_stop_read(pid_t tid, struct arch_stop *stop)
 		},
 		.ip = user->rip,
 		.flags = user->eflags,
+		.mode = X86_MODE(user->cs, user->ss),
 		.base[X86_FS] = user->fs_base,
 		.base[X86_GS] = user->gs_base,
 	};

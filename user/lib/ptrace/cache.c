@@ -2,8 +2,8 @@
 #include "user/lib/ptrace/cache.h"
 
 #include <sys/uio.h>
-#include <sys/user.h>
 
+#include "kmod/lib/engine.h"
 #include "kmod/lib/mix.h"
 #include "user/lib/util/must.h"
 
@@ -20,8 +20,8 @@ struct traced_cache {
 	struct slot slots[NR_SLOTS];
 	size_t borrowed[MAX_BORROWED];
 	size_t nr_borrowed;
-	u8 pages[NR_SLOTS][PAGE_SIZE];
-	u8 fresh[MAX_BORROWED][PAGE_SIZE];
+	u8 pages[NR_SLOTS][ENGINE_PAGE_SIZE];
+	u8 fresh[MAX_BORROWED][ENGINE_PAGE_SIZE];
 };
 
 struct traced_cache *traced_cache_new(void)
@@ -31,7 +31,7 @@ struct traced_cache *traced_cache_new(void)
 
 static size_t index_of(u64 addr, u64 inode)
 {
-	return (addr / PAGE_SIZE + mix64(inode)) % NR_SLOTS;
+	return (addr / ENGINE_PAGE_SIZE + mix64(inode)) % NR_SLOTS;
 }
 
 const u8 *traced_cache_find(struct traced_cache *cache, u64 addr, u64 inode)
@@ -54,7 +54,7 @@ void traced_cache_add(struct traced_cache *cache, u64 addr, u64 inode, const u8 
 	if (cache->slots[index].borrowed)
 		return;
 	cache->slots[index] = (struct slot){ .addr = addr, .inode = inode };
-	memcpy(cache->pages[index], bytes, PAGE_SIZE);
+	memcpy(cache->pages[index], bytes, ENGINE_PAGE_SIZE);
 }
 
 bool traced_cache_confirm(struct traced_cache *cache, pid_t tid)
@@ -67,11 +67,12 @@ bool traced_cache_confirm(struct traced_cache *cache, pid_t tid)
 		return true;
 	for (size_t i = 0; i < count; i++) {
 		remote[i].iov_base = (void *)(uintptr_t)cache->slots[cache->borrowed[i]].addr;
-		remote[i].iov_len = PAGE_SIZE;
+		remote[i].iov_len = ENGINE_PAGE_SIZE;
 	}
-	same = process_vm_readv(tid, &local, 1, remote, count, 0) == (ssize_t)(count * PAGE_SIZE);
+	same = process_vm_readv(tid, &local, 1, remote, count, 0) ==
+	       (ssize_t)(count * ENGINE_PAGE_SIZE);
 	for (size_t i = 0; i < count && same; i++)
-		same = !memcmp(cache->fresh[i], cache->pages[cache->borrowed[i]], PAGE_SIZE);
+		same = !memcmp(cache->fresh[i], cache->pages[cache->borrowed[i]], ENGINE_PAGE_SIZE);
 
 	for (size_t i = 0; i < count; i++) {
 		struct slot *slot = &cache->slots[cache->borrowed[i]];

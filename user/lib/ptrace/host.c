@@ -1,17 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "user/lib/ptrace/host.h"
 
-#include <elf.h>
 #include <sys/mman.h>
-#include <sys/ptrace.h>
 #include <sys/sysmacros.h>
 #include <sys/uio.h>
 
 #include "user/lib/util/must.h"
-
-#ifndef NT_X86_SHSTK
-#define NT_X86_SHSTK	0x204
-#endif
 
 static unsigned int rights_of(const struct perf_mmap *map)
 {
@@ -134,21 +128,11 @@ static enum pmu_ext_stop map_page(struct engine_host *base, u64 addr, enum engin
 	return page->rights & right ? PMU_EXT_STOP_NONE : PMU_EXT_STOP_PAGE_READONLY;
 }
 
-bool traced_vector_state(pid_t tid, const struct x86_xsave_layout *layout, u8 *image,
-			 struct engine_vectors *state)
-{
-	struct iovec area = { image, layout->enabled ? X86_XSAVE_VECTOR_SIZE : X86_FXSAVE_SIZE };
-	long set = layout->enabled ? NT_X86_XSTATE : NT_PRFPREG;
-
-	return !ptrace(PTRACE_GETREGSET, tid, set, &area) &&
-	       x86_xsave_parse(layout, image, area.iov_len, state);
-}
-
 static bool vector_state(struct engine_host *base, struct engine_vectors *state)
 {
 	struct traced_host *host = container_of(base, struct traced_host, host);
 
-	return traced_vector_state(host->tid, &host->layout, host->xsave, state);
+	return arch_vectors_read(host->tid, host->vectors, state);
 }
 
 static void *zeroed(size_t size)
@@ -166,12 +150,13 @@ struct traced_host *traced_host_new(void)
 	host->copies = zeroed(ENGINE_MAX_PAGES * ENGINE_PAGE_SIZE);
 	host->engine = zeroed(engine_size());
 	engine_init(host->engine);
-	x86_xsave_probe(&host->layout);
+	host->vectors = arch_vector_room_new();
 	return host;
 }
 
 void traced_host_free(struct traced_host *host)
 {
+	free(host->vectors);
 	free(host->engine);
 	free(host->copies);
 	free(host);
@@ -179,28 +164,9 @@ void traced_host_free(struct traced_host *host)
 
 void traced_host_attach(struct traced_host *host, struct traced_space *space, pid_t tid)
 {
-	u64 pointer;
-	struct iovec shadow_stack = { &pointer, sizeof(pointer) };
-
 	host->space = space;
 	host->tid = tid;
 	host->nr_pages = 0;
-	host->host.shadow_stack = !ptrace(PTRACE_GETREGSET, tid, (long)NT_X86_SHSTK, &shadow_stack);
+	host->host.shadow_stack = arch_has_shadow_stack(tid);
 	traced_space_begin(space, tid);
-}
-
-void traced_regs(const struct user_regs_struct *user, struct engine_regs *regs)
-{
-	*regs = (struct engine_regs){
-		.gpr = {
-			user->rax, user->rcx, user->rdx, user->rbx,
-			user->rsp, user->rbp, user->rsi, user->rdi,
-			user->r8, user->r9, user->r10, user->r11,
-			user->r12, user->r13, user->r14, user->r15,
-		},
-		.ip = user->rip,
-		.flags = user->eflags,
-		.base[X86_FS] = user->fs_base,
-		.base[X86_GS] = user->gs_base,
-	};
 }

@@ -3,10 +3,7 @@
 #ifndef PMU_USER_PTRACE_HOST_H
 #define PMU_USER_PTRACE_HOST_H
 
-#include <sys/user.h>
-
-#include "arch/x86/lib/x86.h"
-#include "arch/x86/lib/core/xsave.h"
+#include "user/lib/arch.h"
 #include "user/lib/ptrace/cache.h"
 #include "user/lib/ptrace/space.h"
 
@@ -31,8 +28,7 @@ struct traced_host {
 	unsigned int nr_pages;
 	struct traced_page pages[ENGINE_MAX_PAGES];
 	u8 (*copies)[ENGINE_PAGE_SIZE];
-	struct x86_xsave_layout layout;
-	u8 xsave[X86_XSAVE_VECTOR_SIZE] __aligned(64);
+	struct arch_vector_room *vectors;
 };
 
 /**
@@ -57,24 +53,5 @@ void traced_host_free(struct traced_host *host);
  * Context: The tracer, with @tid stopped for as long as the window runs.
  */
 void traced_host_attach(struct traced_host *host, struct traced_space *space, pid_t tid);
-
-/**
- * traced_regs() - Convert ptrace's registers to the engine's.
- * @user: From PTRACE_GETREGS.
- * @regs: Receives them.
- */
-void traced_regs(const struct user_regs_struct *user, struct engine_regs *regs);
-
-/**
- * traced_vector_state() - Read a stopped thread's vector registers.
- * @tid: The thread.
- * @layout: This machine's XSAVE layout.
- * @image: X86_XSAVE_VECTOR_SIZE bytes, into which @state will point.
- * @state: Receives the state.
- *
- * Return: False if the thread is gone.
- */
-bool traced_vector_state(pid_t tid, const struct x86_xsave_layout *layout, u8 *image,
-			 struct engine_vectors *state);
 
 #endif /* PMU_USER_PTRACE_HOST_H */

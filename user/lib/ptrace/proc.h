@@ -1,39 +1,42 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Reads what /proc says about a traced thread. */
 #ifndef PMU_USER_PTRACE_PROC_H
 #define PMU_USER_PTRACE_PROC_H
 
 #include <sys/types.h>
 
 #include "kmod/lib/portable.h"
+#include "user/lib/util/failure.h"
 
-/**
- * traced_proc_open() - Open one of a thread's files in /proc.
- * @tid: The thread.
- * @name: Such as "maps".
- *
- * Return: The descriptor, or -1 with errno.
- */
+/* Tries on this process all that tracing asks of /proc and of the kernel. Returns 0 or -1. */
+int traced_proc_check(struct failure *why);
+
+/* Opens a file of a thread, such as "maps". Returns the descriptor, or -1 with errno. */
 int traced_proc_open(pid_t tid, const char *name);
 
-/**
- * traced_proc_read() - Read a short file afresh.
- * @fd: From traced_proc_open().
- * @text: Receives the contents as a string, empty on failure.
- * @size: The size of @text.
- *
- * Return: False if the thread has gone.
- */
-bool traced_proc_read(int fd, char *text, size_t size);
-
-/**
- * traced_proc_field() - Read one number from a file of "Name: value" lines.
- * @tid: The thread.
- * @name: The file, such as "status".
- * @field: The line, such as "Tgid"; not the first.
- * @base: Of the number.
- *
- * Return: The number, or 0 if it cannot be read.
- */
+/* The number in a line of a file of "Name: value" lines, or 0 if it cannot be read. */
 u64 traced_proc_field(pid_t tid, const char *name, const char *field, int base);
+
+/* Whether the thread is alive and its memory is closed to us, as when it is not dumpable. */
+bool traced_proc_is_hidden(pid_t tid);
+
+/*
+ * A file that is read again and again is a descriptor, or -1. It stays open only while
+ * descriptors are plenty, so their limit makes tracing slower, and no less complete.
+ */
+
+/* Call it once the command has been forked, which is to keep the old limit. */
+void traced_files_raise_limit(void);
+
+/* Opens @fd unless it is open. False with errno. */
+bool traced_file_take(int *fd, pid_t tid, const char *name);
+
+/* Closes @fd if descriptors are short. */
+void traced_file_spare(int *fd);
+
+void traced_file_close(int *fd);
+
+/* Takes @fd, reads a short file afresh as a string, and spares it. False if the thread has gone. */
+bool traced_file_read(int *fd, pid_t tid, const char *name, char *text, size_t size);
 
 #endif /* PMU_USER_PTRACE_PROC_H */

@@ -1,21 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "user/lib/ptrace/record.h"
 
-#include <sys/mman.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "kmod/lib/branch/first_stack.h"
+#include "user/lib/ptrace/host.h"
+#include "user/lib/ptrace/proc.h"
+#include "user/lib/ptrace/tracer.h"
+#include "user/lib/record/emit.h"
 #include "user/lib/record/sample.h"
 #include "user/lib/util/must.h"
-#include "user/lib/ptrace/host.h"
-#include "user/lib/ptrace/tracer.h"
 
+#define DEFAULT_HZ	1000
 /* A stop takes tens of microseconds, so a shorter period would be mostly stops. */
-#define MIN_PERIOD_NS	100000
+#define MAX_HZ		10000
+#define MIN_PERIOD_NS	(1000000000 / MAX_HZ)
+/* A thread that has had no more ticks than this is apt to end as soon as it is let go. */
+#define YOUNG_TICKS	2
 
 struct recorder {
 	struct tracer tracer;
 	struct traced_map_listener listener;
-	struct traced_record *record;
+	struct record_job *job;
 	const struct perf_event_attr *attr;
 	struct traced_host *host;
 	struct sampler *sampler;
@@ -23,9 +33,11 @@ struct recorder {
 	struct first_stack first_stack;
 
 	/* The sample that is being made. */
+	bool pending;
 	struct sample taken;
 	struct record_sample_regs regs;
-	struct perf_record sample;
+	struct perf_sample sample;
+	struct emit_origin origin;
 };
 
 static struct recorder *recorder_of(struct tracer *tracer)
@@ -33,83 +45,92 @@ static struct recorder *recorder_of(struct tracer *tracer)
 	return container_of(tracer, struct recorder, tracer);
 }
 
-static struct perf_sample sample_id(const struct recorder *recorder)
+static struct emit_origin here_and_now(const struct recorder *recorder)
 {
 	const struct traced_thread *thread = recorder->tracer.current;
+	struct timespec now;
 
-	return (struct perf_sample){
-		.id = recorder->record->id,
-		.stream_id = recorder->record->id,
+	clock_gettime(recorder->attr->use_clockid ? recorder->attr->clockid : CLOCK_MONOTONIC, &now);
+	return (struct emit_origin){
 		.pid = thread->pid,
 		.tid = thread->tid,
-		.time = traced_now(),
 		.cpu = thread->clock.cpu,
+		.time = now.tv_sec * 1000000000ULL + now.tv_nsec,
 	};
 }
 
-static void emit(struct recorder *recorder, const struct perf_record *record)
+static void note(struct recorder *recorder, const struct traced_thread *thread, const char *text)
 {
-	if (perf_writer_compose(recorder->record->writer, recorder->attr, record))
-		recorder->tracer.quit = true;
+	outcome_note(recorder->job->outcome, thread->pid, NULL, text);
 }
 
 static void on_mapped(void *context, const struct perf_mmap *map)
 {
 	struct recorder *recorder = context;
-	struct perf_record record = {
-		.type = PERF_RECORD_MMAP2,
-		.misc = PERF_RECORD_MISC_USER,
-		.sample = sample_id(recorder),
-		.mmap = *map,
-	};
+	struct emit_origin origin = here_and_now(recorder);
 
-	if (!(map->prot & PROT_EXEC))
-		record.misc |= PERF_RECORD_MISC_MMAP_DATA;
-	record.mmap.pid = record.sample.pid;
-	record.mmap.tid = record.sample.tid;
-	emit(recorder, &record);
+	emit_map(recorder->job, &origin, map);
+}
+
+/* The kernel grants nothing to a program whose tracer could not have traced it then. */
+static bool is_denied_privilege(pid_t pid)
+{
+	struct stat file;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+	return geteuid() && !stat(path, &file) &&
+	       ((file.st_mode & S_ISUID && file.st_uid != geteuid()) ||
+		(file.st_mode & S_ISGID && file.st_gid != getegid()) ||
+		getxattr(path, "security.capability", NULL, 0) > 0);
 }
 
 static void on_event(struct tracer *tracer, struct traced_thread *thread, enum traced_event event)
 {
 	struct recorder *recorder = recorder_of(tracer);
-	struct perf_record record = { .sample = sample_id(recorder) };
+	struct emit_origin origin = here_and_now(recorder);
 
-	if (event == TRACED_FORK || event == TRACED_EXIT) {
-		record.type = event == TRACED_FORK ? PERF_RECORD_FORK : PERF_RECORD_EXIT;
-		record.task = (struct perf_task){
-			.pid = thread->pid,
-			.tid = thread->tid,
-			.ppid = thread->parent_pid,
-			.ptid = thread->parent_tid,
-			.time = record.sample.time,
-		};
-	} else {
-		record.type = PERF_RECORD_COMM;
-		record.comm = (struct perf_comm){
-			.pid = thread->pid,
-			.tid = thread->tid,
-			.exec = event == TRACED_EXEC,
-			.name = thread->clock.name,
-		};
+	switch (event) {
+	case TRACED_FORK:
+		emit_fork(recorder->job, &origin, thread->parent_pid, thread->parent_tid);
+		break;
+	case TRACED_EXIT:
+		emit_exit(recorder->job, &origin, thread->parent_pid, thread->parent_tid);
+		break;
+	case TRACED_ATTACH:
+	case TRACED_EXEC:
+	case TRACED_RENAME:
+		emit_comm(recorder->job, &origin, thread->clock.name, event == TRACED_EXEC);
+		if (event == TRACED_EXEC && is_denied_privilege(thread->pid))
+			note(recorder, thread,
+			     "ran without its set-ID or file capabilities, which only root's tracing allows");
+		break;
+	case TRACED_UNSEEN:
+		note(recorder, thread, "has threads without samples, which /proc hides from us");
+		break;
+	case TRACED_FILTERED:
+		note(recorder, thread,
+		     "killed by SIGSYS; its seccomp filter may have refused the rest of a call that tracing had cut short");
+		break;
 	}
-	emit(recorder, &record);
 }
 
 static void on_round(struct tracer *tracer)
 {
-	const struct traced_record *record = recorder_of(tracer)->record;
+	struct record_job *job = recorder_of(tracer)->job;
 
-	if (perf_writer_round(record->writer))
-		tracer->quit = true;
-	if (record->progress)
-		record->progress(record->context);
+	job->running = tracer->running;
+	tracer->quit |= !record_job_round(job);
+}
+
+static bool wants(struct tracer *tracer, const struct traced_thread *thread)
+{
+	return record_job_wants(recorder_of(tracer)->job, thread->tid);
 }
 
 /* The window has announced the mappings that it used, which need not hold these. */
-static void announce_mappings(const struct recorder *recorder, struct traced_space *space)
+static void announce_mappings(const struct perf_sample *sample, struct traced_space *space)
 {
-	const struct perf_sample *sample = &recorder->sample.sample;
 	struct perf_mmap map;
 
 	traced_space_find(space, sample->ip, &map);
@@ -119,91 +140,131 @@ static void announce_mappings(const struct recorder *recorder, struct traced_spa
 		traced_space_find(space, sample->callchain[i], &map);
 }
 
-static enum tick_result on_tick(struct tracer *tracer, struct traced_thread *thread,
-				const struct user_regs_struct *user, u64 ran)
+static void take_sample(struct recorder *recorder, const struct traced_thread *thread,
+			const struct arch_stop *stop)
 {
-	struct recorder *recorder = recorder_of(tracer);
-	struct perf_sample *sample = &recorder->sample.sample;
-	bool native = user->cs == TRACED_USER_CS;
-	struct engine_regs regs;
-
-	traced_regs(user, &regs);
-	regs.mode = X86_MODE(user->cs, user->ss);
-	if (native) {
-		traced_host_attach(recorder->host, thread->space, thread->tid);
-		sample_take(recorder->sampler, &recorder->host->host, &regs, &recorder->request,
+	traced_host_attach(recorder->host, thread->space, thread->tid);
+	if (stop->native) {
+		sample_take(recorder->sampler, &recorder->host->host, &stop->regs, &recorder->request,
 			    &recorder->taken);
 	} else {
-		traced_space_begin(thread->space, thread->tid);
 		sample_clear(&recorder->taken);
-		recorder->taken.regs = regs;
+		recorder->taken.regs = stop->regs;
+		if (recorder->request.subject != SAMPLE_OF_TICK)
+			note(recorder, thread, "32-bit code, whose samples have no branches or addresses");
 	}
-	recorder->sample.type = PERF_RECORD_SAMPLE;
-	recorder->sample.misc = PERF_RECORD_MISC_USER;
-	*sample = sample_id(recorder);
-	record_sample_fill(sample, &recorder->regs, recorder->attr, &recorder->taken,
-			   native ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_32);
-	announce_mappings(recorder, thread->space);
-	sample->time = traced_now();
-	sample->period = ran;
+	recorder->sample = (struct perf_sample){ 0 };
+	record_sample_fill(&recorder->sample, &recorder->regs, recorder->attr, &recorder->taken,
+			   stop->native ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_32);
+	announce_mappings(&recorder->sample, thread->space);
+	recorder->origin = here_and_now(recorder);
+}
+
+static void finish_sample(struct tracer *tracer, struct traced_thread *thread)
+{
+	struct recorder *recorder = recorder_of(tracer);
+	bool confirmed;
+
+	if (!recorder->pending)
+		return;
+	recorder->pending = false;
+	confirmed = traced_cache_confirm(recorder->host->cache, thread->tid);
+	if ((!confirmed || !recorder->taken.insns) && traced_proc_is_hidden(thread->tid))
+		note(recorder, thread,
+		     "not dumpable, so its samples have no branches, addresses or symbols; record as root");
+	if (!confirmed)
+		traced_space_forget(thread->space);
+	else if (!recorder->request.branches.every_kind ||
+		 first_stack_admits(&recorder->first_stack, thread->pid, true,
+				    recorder->taken.branches.nr))
+		emit_sample(recorder->job, &recorder->origin, &recorder->sample);
+}
+
+static enum tick_result on_tick(struct tracer *tracer, struct traced_thread *thread,
+				const struct arch_stop *stop, u64 ran)
+{
+	struct recorder *recorder = recorder_of(tracer);
+
+	ran = traced_space_admit(thread->space, ran);
+	if (!ran) {
+		note(recorder, thread,
+		     "sampled less often, as it has thousands of mappings, and before Linux 6.11 each sample reads them all");
+		return TICK_RESUME;
+	}
+	take_sample(recorder, thread, stop);
+	recorder->sample.period = ran;
+	recorder->pending = true;
+	if (thread->clock.ticks <= YOUNG_TICKS)
+		finish_sample(tracer, thread);
 	return TICK_RESUME;
 }
 
-static void after_tick(struct tracer *tracer, struct traced_thread *thread)
+static void tell_of_skew(const struct recorder *recorder)
 {
-	struct recorder *recorder = recorder_of(tracer);
+	struct traced_skew skew;
 
-	if (!traced_cache_confirm(recorder->host->cache, thread->tid))
-		return;
-	if (!recorder->request.branches.every_kind ||
-	    first_stack_admits(&recorder->first_stack, thread->pid, true,
-			       recorder->taken.branches.nr))
-		emit(recorder, &recorder->sample);
+	if (traced_pace_is_skewed(&recorder->tracer.pace, &skew))
+		outcome_warn(recorder->job->outcome,
+			     "threads with %.0f%% of the CPU time got only %.0f%% of their samples: ptrace misses threads that run in very short bursts, or more than it has the CPU time for",
+			     100 * skew.of_time, 100 * skew.of_ticks);
 }
 
-static int check_period(u64 period, struct failure *why)
+static int prepare(struct perf_event_attr *attr, const struct record_options *options,
+		   struct failure *why)
 {
-	if (period < MIN_PERIOD_NS)
+	struct sample_request request;
+
+	record_settle_period(attr, DEFAULT_HZ, MAX_HZ);
+	if (record_sample_request(&request, attr, why))
+		return -1;
+	if (attr->sample_period < MIN_PERIOD_NS)
 		return fail(why, "without the module the rate is at most %d Hz: a period of %d ns",
-			    1000000000 / MIN_PERIOD_NS, MIN_PERIOD_NS);
-	return 0;
+			    MAX_HZ, MIN_PERIOD_NS);
+	return traced_proc_check(why);
 }
 
-int traced_record_run(struct traced_record *record, struct failure *why)
+static int run(struct record_job *job, struct failure *why)
 {
-	const struct perf_event_attr *attr = record->attr;
+	const struct perf_event_attr *attr = &job->plan->events[0].spec.attr;
 	struct recorder recorder = {
 		.tracer = {
-			.argv = record->argv,
-			.pids = record->pids,
-			.nr_pids = record->nr_pids,
-			.period = attr->freq ? 1000000000 / MAX(attr->sample_freq, 1) :
-					       attr->sample_period,
+			.argv = job->options->command,
+			.pids = job->options->pids,
+			.nr_pids = job->options->nr_pids,
+			.pace = { .period = attr->sample_period, .seed = traced_now() },
 			.no_inherit = !attr->inherit,
 			.listener = &recorder.listener,
 			.tick = on_tick,
-			.after_tick = after_tick,
+			.after_tick = finish_sample,
+			.wants = wants,
 			.event = on_event,
 			.round = on_round,
 		},
 		.listener = { on_mapped, &recorder, attr->mmap_data },
-		.record = record,
+		.job = job,
 		.attr = attr,
 	};
 	int result;
 
-	record->wait_status = 0;
-	if (record_sample_request(&recorder.request, attr, why) ||
-	    check_period(recorder.tracer.period, why))
+	if (record_sample_request(&recorder.request, attr, why))
 		return -1;
 	recorder.host = traced_host_new();
 	recorder.host->cache = traced_cache_new();
 	recorder.sampler = memset(must(aligned_alloc(64, sampler_size())), 0, sampler_size());
 	sampler_init(recorder.sampler, traced_now());
 	result = tracer_run(&recorder.tracer, why);
-	record->wait_status = recorder.tracer.wait_status;
+	job->running = recorder.tracer.running;
+	job->wait_status = recorder.tracer.wait_status;
+	tell_of_skew(&recorder);
 	free(recorder.sampler);
 	free(recorder.host->cache);
 	traced_host_free(recorder.host);
 	return result;
 }
+
+const struct recorder_ops ptrace_recorder = {
+	.name = "ptrace",
+	.how = "tracing the process, with no module",
+	.prepare = prepare,
+	.run = run,
+};

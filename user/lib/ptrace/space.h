@@ -8,7 +8,7 @@
 #ifndef PMU_USER_PTRACE_SPACE_H
 #define PMU_USER_PTRACE_SPACE_H
 
-#include "user/lib/writer/synth.h"
+#include "user/lib/perfdata/proc.h"
 
 struct traced_space;
 
@@ -26,35 +26,28 @@ struct traced_map_listener {
 	bool data;	/* of all mappings, not only of code */
 };
 
-/**
- * traced_space_new() - Start with no mapping known.
- * @listener: Must outlive the result; NULL for none.
- *
- * Return: The address space; exits if memory is short.
- */
+/* Exits if memory is short. @listener may be NULL, and must outlive the result. */
 struct traced_space *traced_space_new(const struct traced_map_listener *listener);
-
-/**
- * traced_space_free() - Forget an address space.
- * @space: The address space.
- */
 void traced_space_free(struct traced_space *space);
 
 /**
- * traced_space_begin() - Begin a window.
+ * traced_space_admit() - Ration windows where each has to read a long list of mappings.
  * @space: The address space.
- * @tid: One of its threads.
+ * @ran: The CPU time that a tick stands for.
  *
- * Context: The tracer, with @tid stopped until the window's last question.
+ * Return: The CPU time that a window would stand for now, or 0 to let the tick go.
  */
-void traced_space_begin(struct traced_space *space, pid_t tid);
+u64 traced_space_admit(struct traced_space *space, u64 ran);
 
-/**
- * traced_space_leave() - Stop relying on a thread's folder in /proc.
- * @space: The address space.
- * @tid: A thread that has ended.
- */
+/* A window's questions lie between these two, with @tid, one of the threads, stopped. */
+void traced_space_begin(struct traced_space *space, pid_t tid);
+void traced_space_end(struct traced_space *space);
+
+/* Stops relying on the folder in /proc of a thread that has ended. */
 void traced_space_leave(struct traced_space *space, pid_t tid);
+
+/* Has the listener hear of every mapping anew, since a file may have changed behind one. */
+void traced_space_forget(struct traced_space *space);
 
 /**
  * traced_space_find() - Find the mapping at an address.
@@ -66,23 +59,10 @@ void traced_space_leave(struct traced_space *space, pid_t tid);
  */
 int traced_space_find(struct traced_space *space, u64 addr, struct perf_mmap *map);
 
-/**
- * traced_space_pte() - Look a page up without faulting it in.
- * @space: The address space.
- * @addr: An address in the page.
- *
- * Return: The entry; not present if it cannot be read.
- */
+/* Looks a page up without faulting it in. It is not present if its entry cannot be read. */
 struct traced_pte traced_space_pte(struct traced_space *space, u64 addr);
 
-/**
- * traced_space_read() - Copy a page of an anonymous mapping.
- * @space: The address space.
- * @addr: The page. One that was never touched is zeros; userfaultfd is not waited for.
- * @bytes: Receives it.
- *
- * Return: Whether it could be read.
- */
+/* Copies an anonymous page. One that was never touched is zeros; userfaultfd is not waited for. */
 bool traced_space_read(struct traced_space *space, u64 addr, u8 *bytes);
 
 #endif /* PMU_USER_PTRACE_SPACE_H */

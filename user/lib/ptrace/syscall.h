@@ -6,17 +6,14 @@
  * tracer's interrupt, and a signal that the process ignores. The kernel restarts
  * most calls after either. The others fail with EINTR, as epoll_wait() does, or
  * return early with part of their bytes moved, as a write to a pipe does.
+ *
+ * A repair only ever repeats the call that the program made: its seccomp filter
+ * may forbid any other.
  */
 #ifndef PMU_USER_PTRACE_SYSCALL_H
 #define PMU_USER_PTRACE_SYSCALL_H
 
-#include <sys/types.h>
-#include <sys/user.h>
-
-#include "kmod/lib/portable.h"
-
-/* The code segment of a thread in 64-bit mode. */
-#define TRACED_USER_CS	0x33
+#include "user/lib/arch.h"
 
 enum traced_repair_state {
 	REPAIR_NONE,
@@ -29,7 +26,7 @@ enum traced_repair_state {
 struct traced_repair {
 	enum traced_repair_state state;
 	bool transfer;			/* the call was changed, to move the rest */
-	struct user_regs_struct original;
+	struct arch_stop original;	/* with the count so far as its result */
 	u64 piece;			/* the bytes that the changed call asks for */
 	u64 deadline;			/* of the original call's timeout; 0 for none */
 };
@@ -38,15 +35,15 @@ struct traced_repair {
  * traced_repair_stop() - Look at a thread that stopped for an interrupt or a signal.
  * @repair: The thread's state.
  * @tid: The thread.
- * @regs: Its registers.
+ * @stop: Its registers.
  * @signal: The signal that it is about to take, or 0.
  * @began: A time by which its present system call, if any, had begun.
  *
  * Unless the state is then REPAIR_NONE, resume with PTRACE_SYSCALL, and interrupt
  * the thread only once @repair->deadline has passed.
  */
-void traced_repair_stop(struct traced_repair *repair, pid_t tid,
-			const struct user_regs_struct *regs, int signal, u64 began);
+void traced_repair_stop(struct traced_repair *repair, pid_t tid, const struct arch_stop *stop,
+			int signal, u64 began);
 
 /**
  * traced_repair_syscall() - Follow a thread into or out of a repeated call.

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "user/lib/ptrace/threads.h"
 
-#include <error.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "user/lib/util/array.h"
@@ -50,13 +50,8 @@ void traced_threads_announce(struct traced_threads *threads, struct traced_threa
 
 static void start_clock(struct traced_threads *threads, struct traced_thread *thread)
 {
-	static bool warned;
-
-	if (traced_clock_open(&thread->clock, thread->tid, threads->tracer->period) || warned ||
-	    !status_id(thread->tid, "Tgid"))
-		return;
-	error(0, errno, "some threads get no samples: cannot read /proc/%d/schedstat", thread->tid);
-	warned = true;
+	if (!traced_clock_open(&thread->clock, &threads->tracer->pace, thread->tid))
+		traced_threads_announce(threads, thread, TRACED_UNSEEN);
 }
 
 static struct traced_thread *add(struct traced_threads *threads, pid_t pid, pid_t tid, bool root)
@@ -97,9 +92,17 @@ struct traced_thread *traced_threads_adopt(struct traced_threads *threads, pid_t
 	pid_t pid = status_id(tid, "Tgid");
 	struct traced_thread *thread;
 
-	if (!pid || status_id(tid, "TracerPid") != gettid())
+	/* One that reports by itself cannot have gone. */
+	if (!pid && !parent) {
+		struct traced_thread hidden = { .pid = tid, .tid = tid };
+
+		traced_threads_announce(threads, &hidden, TRACED_UNSEEN);
+		threads->tracer->current = NULL;
+	}
+	if (!pid || status_id(tid, "TracerPid") != syscall(SYS_gettid))
 		return NULL;
 	thread = add(threads, pid, tid, false);
+	thread->newborn = true;
 	if (parent)
 		thread->parent_pid = parent->pid;
 	else
@@ -109,7 +112,8 @@ struct traced_thread *traced_threads_adopt(struct traced_threads *threads, pid_t
 	return thread;
 }
 
-void traced_threads_exec(struct traced_threads *threads, struct traced_thread *leader)
+void traced_threads_exec(struct traced_threads *threads, struct traced_thread *leader,
+			 bool same_clock)
 {
 	/* The kernel has ended every other thread, but may not have told us yet. */
 	for (size_t i = threads->count; i--;) {
@@ -123,8 +127,15 @@ void traced_threads_exec(struct traced_threads *threads, struct traced_thread *l
 	traced_space_free(leader->space);
 	leader->space = traced_space_new(threads->tracer->listener);
 	leader->repair = (struct traced_repair){ 0 };
-	traced_clock_close(&leader->clock);
-	start_clock(threads, leader);
+	leader->continued_call = false;
+	if (same_clock) {
+		traced_clock_is_awake(&leader->clock);
+		leader->clock.renamed = false;
+	} else {
+		traced_clock_disown(&leader->clock);
+		traced_clock_close(&leader->clock);
+		start_clock(threads, leader);
+	}
 	traced_threads_announce(threads, leader, TRACED_EXEC);
 }
 

@@ -3,7 +3,8 @@
 #ifndef PMU_USER_PTRACE_THREADS_H
 #define PMU_USER_PTRACE_THREADS_H
 
-#include "user/lib/ptrace/tracer.h"
+#include "user/lib/ptrace/hooks.h"
+#include "user/lib/util/failure.h"
 
 struct traced_threads {
 	struct tracer *tracer;
@@ -46,8 +47,10 @@ struct traced_thread *traced_threads_adopt(struct traced_threads *threads, pid_t
  * traced_threads_exec() - Give a process that has called exec() its new life.
  * @threads: The list.
  * @leader: The thread with the id of the process, which the caller has taken over.
+ * @same_clock: Its clock has followed the caller, which was that thread all along.
  */
-void traced_threads_exec(struct traced_threads *threads, struct traced_thread *leader);
+void traced_threads_exec(struct traced_threads *threads, struct traced_thread *leader,
+			 bool same_clock);
 
 /**
  * traced_threads_remove() - Forget a thread.

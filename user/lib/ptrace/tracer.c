@@ -7,11 +7,13 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
-#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
-#include "user/lib/util/child.h"
+#include "user/lib/ptrace/proc.h"
 #include "user/lib/ptrace/threads.h"
+#include "user/lib/util/child.h"
 
 #define SYSCALL_STOP		(SIGTRAP | 0x80)
 #define NS_PER_S		1000000000ULL
@@ -20,8 +22,7 @@
 #define SETTLE_NS		NS_PER_S
 /* A thread on another CPU stops sooner than we could go to sleep and be woken. */
 #define SPIN_NS			50000
-/* With more threads than this, those that sleep are looked at less often. */
-#define POLLS_PER_PERIOD	16
+#define SHORTEST_SLICE_NS	100000
 
 struct session {
 	struct tracer *tracer;
@@ -38,7 +39,9 @@ struct session {
 
 static void interrupt(struct traced_thread *thread)
 {
-	ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+	/* It fails only if a thread that we do not trace has taken the id. */
+	if (ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL))
+		traced_clock_disown(&thread->clock);
 }
 
 static void stop_threads_awake(struct session *session, pid_t pid)
@@ -83,46 +86,69 @@ static void resume(struct session *session, const struct traced_thread *thread, 
 }
 
 static void repair(struct session *session, struct traced_thread *thread,
-		   const struct user_regs_struct *regs, int signal)
+		   const struct arch_stop *stop, int signal)
 {
 	u64 began = 0;
 
-	if ((s64)regs->orig_rax >= 0)
+	if (stop->call.nr >= 0)
 		began = traced_clock_sleep_began(&thread->clock, traced_now());
-	traced_repair_stop(&thread->repair, thread->tid, regs, signal, began);
+	traced_repair_stop(&thread->repair, thread->tid, stop, signal, began);
+	thread->continued_call |= thread->repair.transfer;
 	if (session->ending)
 		traced_repair_abandon(&thread->repair, thread->tid);
 }
 
+/* As for cpu-clock:u, a tick in the kernel gives no sample. */
+static void spend_tick_in_kernel(struct traced_thread *thread)
+{
+	u64 wait;
+
+	traced_clock_tick(&thread->clock, true, &wait);
+	thread->clock.look_at = traced_now() + wait;
+}
+
 static void on_tick(struct session *session, struct traced_thread *thread,
-		    const struct user_regs_struct *regs)
+		    const struct arch_stop *stop)
 {
 	struct tracer *tracer = session->tracer;
-	u64 wait, ran = traced_clock_tick(&thread->clock, tracer->period, &wait);
-	/* As for cpu-clock:u, a tick in a system call gives no sample. */
-	bool sample = ran && (s64)regs->orig_rax < 0 && !session->ending;
+	u64 wait, ran = traced_clock_tick(&thread->clock, stop->call.nr >= 0, &wait);
+	bool sample = ran && stop->call.nr < 0 && !session->ending;
 
 	tracer->current = thread;
-	if (!sample || tracer->tick(tracer, thread, regs, ran) == TICK_RESUME)
+	if (!sample || tracer->tick(tracer, thread, stop, ran) == TICK_RESUME)
 		resume(session, thread, 0);
 	thread->clock.look_at = traced_now() + wait;
 	if (sample && tracer->after_tick)
 		tracer->after_tick(tracer, thread);
+	traced_space_end(thread->space);
 }
 
 /* An interrupt, a signal about to be delivered, or a new thread's first stop. */
 static void on_signal_stop(struct session *session, struct traced_thread *thread, int signal,
 			   bool tick)
 {
-	struct user_regs_struct regs;
+	struct arch_stop stop;
 
-	if (ptrace(PTRACE_GETREGS, thread->tid, NULL, &regs))
+	if (!arch_stop_read(thread->tid, &stop))
 		return;
-	repair(session, thread, &regs, signal);
+	repair(session, thread, &stop, signal);
+	if (thread->newborn)
+		traced_clock_release(&thread->clock);
+	thread->newborn = false;
 	if (tick)
-		on_tick(session, thread, &regs);
+		on_tick(session, thread, &stop);
 	else
 		resume(session, thread, signal);
+}
+
+static void on_exec(struct session *session, struct traced_thread *thread)
+{
+	unsigned long caller = 0;
+
+	ptrace(PTRACE_GETEVENTMSG, thread->tid, NULL, &caller);
+	traced_threads_exec(&session->threads, thread,
+			    session->started && (pid_t)caller == thread->tid);
+	session->started = true;
 }
 
 static void on_birth(struct session *session, struct traced_thread *parent)
@@ -148,12 +174,13 @@ static void on_stop(struct session *session, struct traced_thread *thread, int s
 		ptrace(PTRACE_LISTEN, thread->tid, NULL, NULL);
 	} else if (event == PTRACE_EVENT_STOP) {
 		on_signal_stop(session, thread, 0, interrupted);
-	} else if (event == PTRACE_EVENT_EXEC) {
-		session->started = true;
-		traced_threads_exec(&session->threads, thread);
-		resume(session, thread, 0);
 	} else if (event) {
-		on_birth(session, thread);
+		if (event == PTRACE_EVENT_EXEC)
+			on_exec(session, thread);
+		else
+			on_birth(session, thread);
+		if (interrupted)
+			spend_tick_in_kernel(thread);
 		resume(session, thread, 0);
 	} else if (signal == SYSCALL_STOP) {
 		traced_repair_syscall(&thread->repair, thread->tid, traced_now());
@@ -175,26 +202,34 @@ static void on_report(struct session *session, pid_t tid, int status)
 			ptrace(PTRACE_DETACH, tid, NULL, NULL);
 		return;
 	}
-	if (tid == session->child.pid) {
+	if (tid == session->tracer->running) {
 		session->tracer->wait_status = status;
-		session->child.pid = 0;
+		session->tracer->running = 0;
 	}
 	if (thread) {
+		if (thread->continued_call && WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS)
+			traced_threads_announce(&session->threads, thread, TRACED_FILTERED);
 		traced_threads_announce(&session->threads, thread, TRACED_EXIT);
 		traced_threads_remove(&session->threads, thread);
 	}
 }
 
-/*
- * A parent gets its SIGCHLD when we reap the child. Any of its threads that is
- * still on its way out of a stop could take it, so send those back to resume().
- */
-static void prepare_parent(struct session *session, pid_t pid)
+static void prepare_to_reap(struct session *session, pid_t tid)
 {
-	const struct traced_thread *child = traced_threads_find(&session->threads, pid);
+	struct traced_thread *thread = traced_threads_find(&session->threads, tid);
 
-	if (child && child->pid == pid)
-		stop_threads_awake(session, child->parent_pid);
+	if (!thread)
+		return;
+	if (thread->interrupted)
+		spend_tick_in_kernel(thread);
+	else
+		traced_clock_update(&thread->clock);
+	/*
+	 * A parent gets its SIGCHLD when we reap the child. Any of its threads that is
+	 * still on its way out of a stop could take it, so send those back to resume().
+	 */
+	if (thread->pid == tid)
+		stop_threads_awake(session, thread->parent_pid);
 }
 
 /* Bounded, lest threads that keep stopping starve the clocks. True if more may wait. */
@@ -207,7 +242,7 @@ static bool take_reports(struct session *session)
 		if (waitid(P_ALL, 0, &next, WEXITED | WNOWAIT | WNOHANG | __WALL) || !next.si_pid)
 			return false;
 		if (next.si_code != CLD_TRAPPED)
-			prepare_parent(session, next.si_pid);
+			prepare_to_reap(session, next.si_pid);
 		if (waitpid(next.si_pid, &status, WNOHANG | __WALL) > 0)
 			on_report(session, next.si_pid, status);
 	}
@@ -217,17 +252,19 @@ static bool take_reports(struct session *session)
 /* Returns when to look at the thread again. */
 static u64 look_at(struct session *session, struct traced_thread *thread, u64 now)
 {
-	u64 interval = session->tracer->period * howmany(session->threads.count, POLLS_PER_PERIOD);
+	struct tracer *tracer = session->tracer;
 	struct traced_clock *clock = &thread->clock;
 	bool repairing = thread->repair.state != REPAIR_NONE;
 	u64 when = repairing ? thread->repair.deadline : clock->look_at;
 
-	if (thread->interrupted || !session->started || !when ||
+	if (thread->interrupted || thread->newborn || !session->started || !when ||
 	    (repairing && thread->repair.state != REPAIR_IN_CALL))
 		return U64_MAX;
 	if (when > now)
 		return when;
-	if (repairing || traced_clock_poll(clock, now, interval)) {
+	if (!repairing && tracer->wants && !tracer->wants(tracer, thread)) {
+		traced_clock_pause(clock, now);
+	} else if (repairing || traced_clock_poll(clock, now)) {
 		interrupt(thread);
 		thread->interrupted = true;
 		if (clock->cpu != (u32)sched_getcpu())
@@ -270,8 +307,8 @@ static void sleep_until(struct session *session, u64 when)
 	if (!session->tracer->argv)
 		session->tracer->quit = true;
 	/* What the terminal sends has reached the command too. */
-	else if (session->child.pid && (info.si_code != SI_KERNEL || signal == SIGHUP))
-		kill(session->child.pid, signal);
+	else if (session->tracer->running && (info.si_code != SI_KERNEL || signal == SIGHUP))
+		kill(session->tracer->running, signal);
 }
 
 /* Whether any thread would come to harm if the tracer went away now. */
@@ -296,7 +333,7 @@ static void follow(struct session *session)
 	u64 limit;
 
 	while (session->threads.nr_roots && !session->tracer->quit &&
-	       (!session->tracer->argv || session->child.pid)) {
+	       (!session->tracer->argv || session->tracer->running)) {
 		u64 next = run_clocks(session);
 
 		if (traced_now() >= session->spin_until)
@@ -306,7 +343,7 @@ static void follow(struct session *session)
 	session->ending = true;
 	limit = traced_now() + SETTLE_NS;
 	while (hurry_unsettled(session) && traced_now() < limit) {
-		sleep_until(session, traced_now() + session->tracer->period / 2);
+		sleep_until(session, traced_now() + session->tracer->pace.period / 2);
 		take_reports(session);
 	}
 }
@@ -316,7 +353,7 @@ static int seize_all(struct session *session)
 	const struct tracer *tracer = session->tracer;
 
 	if (!tracer->nr_pids)
-		return traced_threads_seize(&session->threads, session->child.pid, session->why);
+		return traced_threads_seize(&session->threads, tracer->running, session->why);
 	session->started = true;
 	for (size_t i = 0; i < tracer->nr_pids; i++)
 		if (traced_threads_seize(&session->threads, tracer->pids[i], session->why))
@@ -324,33 +361,44 @@ static int seize_all(struct session *session)
 	return 0;
 }
 
+/*
+ * A look that has to wait for a CPU comes when the threads have gone to sleep. Since
+ * Linux 6.12, a short slice lets a thread that wakes go first. It gains no more CPU time.
+ */
+static void ask_for_punctuality(void)
+{
+	struct {
+		u32 size, policy;
+		u64 flags;
+		u32 nice, priority;
+		u64 runtime, deadline, period;
+	} attr = { 0 };
+
+	prctl(PR_SET_TIMERSLACK, 1);
+	if (syscall(SYS_sched_getattr, 0, &attr, sizeof(attr), 0) || attr.policy != SCHED_OTHER)
+		return;
+	attr.runtime = SHORTEST_SLICE_NS;
+	syscall(SYS_sched_setattr, 0, &attr, 0);
+}
+
 /* A thread of its own, because its end detaches the tracees without waking them. */
 static void *trace(void *context)
 {
 	struct session *session = context;
 
-	prctl(PR_SET_TIMERSLACK, 1);
+	ask_for_punctuality();
 	session->result = seize_all(session);
 	if (!session->result) {
 		if (session->tracer->argv)
 			child_release(&session->child);
 		follow(session);
 	}
-	while (session->threads.count)
+	while (session->threads.count) {
+		traced_clock_update(&session->threads.list[0]->clock);
 		traced_threads_remove(&session->threads, session->threads.list[0]);
+	}
 	free(session->threads.list);
 	return NULL;
-}
-
-/* Each thread takes two descriptors. The command was forked with the old limit. */
-static void raise_file_limit(void)
-{
-	struct rlimit files;
-
-	if (getrlimit(RLIMIT_NOFILE, &files))
-		return;
-	files.rlim_cur = files.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &files);
 }
 
 static void run_session(struct session *session)
@@ -370,7 +418,7 @@ static void run_session(struct session *session)
 	}
 	signal(SIGCHLD, SIG_DFL);
 	sigprocmask(SIG_BLOCK, &session->signals, &old_mask);
-	raise_file_limit();
+	traced_files_raise_limit();
 	errno = pthread_create(&thread, NULL, trace, session);
 	if (errno)
 		session->result = fail(session->why, "cannot start the tracer: %m");
@@ -386,16 +434,17 @@ int tracer_run(struct tracer *tracer, struct failure *why)
 	tracer->wait_status = 0;
 	if (tracer->argv && child_prepare(&session.child, tracer->argv, why))
 		return -1;
+	tracer->running = session.child.pid;
 	run_session(&session);
 	if (tracer->argv && child_finish(&session.child, why))
 		session.result = -1;
-	if (session.child.pid) {
+	if (tracer->running && (session.result || tracer->nr_pids)) {
 		/* One that only timed the recording is ended, with a status of our making. */
-		bool timer = !session.result && tracer->nr_pids;
-
-		if (timer)
-			kill(session.child.pid, SIGTERM);
-		waitpid(session.child.pid, timer ? NULL : &tracer->wait_status, 0);
+		if (!session.result)
+			kill(tracer->running, SIGTERM);
+		TEMP_FAILURE_RETRY(waitpid(tracer->running,
+					   session.result ? &tracer->wait_status : NULL, 0));
+		tracer->running = 0;
 	}
 	return session.result;
 }
