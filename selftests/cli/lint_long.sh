@@ -5,7 +5,7 @@
 # shellcheck source=selftests/lib/tap.sh
 . "$ROOT/selftests/lib/tap.sh"
 
-for tool in shellcheck mypy clang-tidy-19 sphinx-build; do
+for tool in shellcheck mypy clang-tidy-19 sphinx-build aarch64-linux-gnu-gcc; do
 	command -v $tool >/dev/null || skip_all "no $tool; make lint installs it"
 done
 git init -q .
@@ -32,6 +32,7 @@ c=user/lib/util/planted.c
 verdict "" $c "// $tag\nint planted(int x)\n{\n\treturn x;\n}"
 verdict checkpatch $c "// $tag\nint planted(int x)\n{\n\treturn(x);\n}"
 verdict clang-tidy $c "// $tag\nint planted(int x)\n{\n\treturn x == x;\n}"
+verdict aarch64 $c "// $tag\n#include <asm/prctl.h>"
 verdict paths $c "// $tag\n/* See Documentation""/absent.rst. */"
 verdict "SPDX tags" planted.sh '#!/bin/sh\necho'
 verdict shellcheck planted.sh "#!/bin/sh\n# $tag\nrm \$1"
