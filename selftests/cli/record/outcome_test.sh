@@ -65,7 +65,7 @@ judge()
 	check "$1: and no sample is blamed" pmu-user validate perf.data
 }
 
-judge ptrace --no-module -b
+judge ptrace --recorder=ptrace -b
 if pmu-user record --quiet -e cpu-clock:u -- true 2>/dev/null; then
 	judge "the kernel's events" -e cpu-clock:u
 else

@@ -5,7 +5,7 @@
 # shellcheck source=selftests/lib/tap.sh
 . "$ROOT/selftests/lib/tap.sh"
 
-record=(pmu-user record --no-module --quiet -b)
+record=(pmu-user record --recorder=ptrace --quiet -b)
 cp "$BUILD"/workloads/{hard_to_follow,undisturbed,lifecycle_first.so} "$PMU_USER" .
 chmod 777 .
 
