@@ -17,7 +17,6 @@
 /* Registers are numbered as perf numbers them. */
 struct arch_machine {
 	const char *name;	/* as uname -m */
-	u64 general_regs;	/* those that the kernel samples: what a bare -I means */
 	u8 ip, sp, fp;
 };
 

@@ -38,6 +38,8 @@ judge()
 	check_match "$1: a command too brief for a sample" \
 		'warning: no samples: the command ran for only [0-9.]+ ms' \
 		"$("${record[@]}" -c 1000000000000 -- true 2>&1)"
+	check_match "$1: a delay that outlasts the command" 'no samples: .* -D' \
+		"$("${record[@]}" -D 100000 -- "${spin[@]}" 2>&1)"
 	check_equal "$1: an ordinary recording has none of these warnings" "" \
 		"$("${record[@]}" -- "${spin[@]}" 2>&1 | grep -E 'no samples|empty|outlived')"
 
@@ -46,6 +48,12 @@ judge()
 		2>warnings
 	sleeper=$(<pid)
 	check_match "$1: a daemon is named" "\[$sleeper\]: outlived the command" "$(<warnings)"
+	output=$("${record[@]}" -c 1000000000000 -p "$sleeper" -- sleep 0.1 2>&1)
+	if [[ $output == *ptrace_scope* ]]; then
+		skip "$1: a process that sleeps" "this user may not attach"
+	else
+		check_match "$1: a process that sleeps" 'no samples: the process ran for only' "$output"
+	fi
 	kill "$sleeper"
 	rm up
 

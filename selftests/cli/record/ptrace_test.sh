@@ -21,6 +21,29 @@ finds "loaded after the main thread has ended" in_first
 prlimit --nofile=128 "${record[@]}" -- ./hard_to_follow crowd 300
 finds "more threads than descriptors" in_crowd
 
+"${record[@]}" -d -- ./hard_to_follow leader-exits ./lifecycle_first.so
+finds "-b with -d" in_first
+check_match "-b with -d: a sample has both" '^ *[0-9a-f]{6,} +0x[0-9a-f]+/0x' \
+	"$(perf script -F addr,brstack)"
+
+# shellcheck disable=SC2016
+"${record[@]}" -D 1000 -- sh -c 'timeout 0.1 "$0" "$@"; sleep 1; exec ./hard_to_follow crowd 0' \
+	awk 'BEGIN { for (;;); }'
+finds "-D" in_crowd
+check_equal "-D: nothing is sampled before" "" \
+	"$(perf script --show-task-events -F time | tr -d : |
+		awk 'NR == 1 { start = $1 } !/PERF_RECORD/ && $1 - start < 0.5')"
+
+"$BUILD/workloads/uneven" beside pool 1 1000 0 100000 >/dev/null &
+until (($(find /proc/$!/task -mindepth 1 -maxdepth 1 | wc -l) == 3)); do sleep 0.02; done
+thread=$(find /proc/$!/task -mindepth 1 -maxdepth 1 -printf '%f\n' | sed -n 2p)
+if [[ $("${record[@]}" -t "$thread" -- sleep 0.4 2>&1) == *ptrace_scope* ]]; then
+	skip "-t" "this user may not attach"
+else
+	check_equal "-t samples that thread alone" "$thread" "$(perf script -F tid | sort -u | xargs)"
+fi
+kill $!
+
 # A shell's count of bytes read includes its children's. The list is about 1 MB long.
 # shellcheck disable=SC2016
 megabytes=$(bash -c '"$@" 2>warnings; sed -n "s/^rchar: //p" /proc/$$/io' bash \

@@ -5,9 +5,6 @@
 
 const struct arch_machine arch_machine = {
 	.name = "x86_64",
-	/* The kernel does not sample the data segment registers. */
-	.general_regs = GENMASK_ULL(PERF_REG_X86_SS, 0) |
-			GENMASK_ULL(PERF_REG_X86_R15, PERF_REG_X86_R8),
 	.ip = PERF_REG_X86_IP,
 	.sp = PERF_REG_X86_SP,
 	.fp = PERF_REG_X86_BP,

@@ -88,7 +88,7 @@ static bool *flag_of_option(struct reader *reader, int key)
 
 static int read_regs(const char *text, u64 *mask, struct failure *why)
 {
-	*mask = arch_machine.general_regs;
+	*mask = engine_perf_regs;
 	return text ? regs_parse(text + (*text == '='), mask, why) : 0;
 }
 

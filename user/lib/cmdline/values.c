@@ -109,7 +109,7 @@ int value_call_graph(const char *text, struct record_options *options, struct fa
 	if (number && value_positive("the size of a stack dump", number, MAX_STACK_SIZE, &size, why))
 		return -1;
 	options->stack_size = roundup(size, sizeof(u64));
-	options->user_regs |= arch_machine.general_regs;
+	options->user_regs |= engine_perf_regs;
 	options->fields |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	return 0;
 }

@@ -65,7 +65,7 @@ static u64 lookup_reg(const char *word)
 	for (unsigned int reg = 0; reg < 64; reg++) {
 		const char *name = regs_name(NULL, reg, buf);
 
-		if (arch_machine.general_regs & BIT_ULL(reg)) {
+		if (engine_perf_regs & BIT_ULL(reg)) {
 			if (!strcasecmp(word, name) || (reg <= PERF_X86_REG_FLAGS &&
 							strchr("rRe", *word) &&
 							!strcasecmp(word + 1, name)))

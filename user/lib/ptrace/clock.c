@@ -2,7 +2,6 @@
 #include "user/lib/ptrace/clock.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 #include "kmod/lib/mix.h"
 #include "user/lib/ptrace/proc.h"
@@ -32,14 +31,6 @@
 #define PAUSE_NS	4000000
 /* Fewer missing ticks than this, or than a hundredth of all, are chance. */
 #define TELLING_TICKS	10
-
-u64 traced_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000000ULL + now.tv_nsec;
-}
 
 /* The CPU time of a thread that is on a CPU lags by up to a jiffy. */
 static bool read_run_time(struct traced_clock *clock, u64 *runs)
@@ -92,13 +83,13 @@ static void begin_count(struct traced_clock *clock, u64 now)
 	struct traced_pace *pace = clock->pace;
 	u64 first = draw_time(pace, pace->period);
 
-	clock->advanced = pace->brief_owed >= (s64)pace->period;
+	clock->advanced = pace->brief.owed >= (s64)pace->period;
 	if (clock->advanced) {
 		u64 sooner = draw_time(pace, pace->last_brief_life);
 
 		first = MIN(first, sooner);
-		pace->brief_owed -= (s64)pace->period;
-	} else if (pace->brief_owed <= -(s64)pace->period) {
+		pace->brief.owed -= (s64)pace->period;
+	} else if (pace->brief.owed <= -(s64)pace->period) {
 		first = pace->period;
 	}
 	clock->counting = true;
@@ -116,6 +107,17 @@ static void set_hunted(struct traced_clock *clock, bool hunted)
 	clock->hunted = hunted;
 }
 
+/* Ticks in the kernel would have given no samples. */
+static void enter(struct traced_account *account, const struct traced_clock *clock, u64 life,
+		  s64 owed)
+{
+	double user = (1.0 + (double)clock->user_jiffies) /
+		      (1.0 + (double)(clock->user_jiffies + clock->system_jiffies));
+
+	account->time += (s64)((double)life * user);
+	account->owed += (s64)((double)owed * user);
+}
+
 static void end_count(struct traced_clock *clock)
 {
 	struct traced_pace *pace = clock->pace;
@@ -128,20 +130,17 @@ static void end_count(struct traced_clock *clock)
 	set_hunted(clock, false);
 	pace->time += life;
 	if (clock->advanced)
-		pace->brief_owed += (s64)pace->period;
+		pace->brief.owed += (s64)pace->period;
 	if (life < BIRTH_NS && !clock->ticks)
 		return;
 	if (life < BRIEF_PERIODS * pace->period) {
-		pace->brief_owed += owed;
-		pace->brief_time += life;
+		pace->brief.owed += owed;
+		pace->brief.time += (s64)life;
 		pace->last_brief_life = life;
 	} else if (owed > (s64)MAX(life / 5, pace->period)) {
-		/* Ticks in the kernel would have given no samples. */
-		double user = (1.0 + (double)clock->user_jiffies) /
-			      (1.0 + (double)(clock->user_jiffies + clock->system_jiffies));
-
-		pace->starved_time += (u64)((double)life * user);
-		pace->starved_owed += (u64)((double)owed * user);
+		enter(&pace->starved, clock, life, owed);
+	} else if (life < 5 * pace->period) {
+		enter(&pace->short_lived, clock, life, owed);
 	}
 }
 
@@ -359,17 +358,24 @@ u64 traced_clock_sleep_began(struct traced_clock *clock, u64 now)
 	return since && read_run_time(clock, &runs) && runs == clock->runs + 1 ? since : now;
 }
 
+/* A thread with few ticks tells little by itself, so those are judged together. */
+static void add_if_starved(struct traced_account *sum, const struct traced_account *part)
+{
+	if (5 * (sum->owed + part->owed) > sum->time + part->time && 10 * part->owed > part->time) {
+		sum->time += part->time;
+		sum->owed += part->owed;
+	}
+}
+
 bool traced_pace_is_skewed(const struct traced_pace *pace, struct traced_skew *skew)
 {
-	u64 time = pace->starved_time, owed = pace->starved_owed;
+	struct traced_account sum = pace->starved;
 
-	if (pace->brief_owed > (s64)(pace->brief_time / 5)) {
-		time += pace->brief_time;
-		owed += pace->brief_owed;
-	}
-	if (owed < MAX(TELLING_TICKS * pace->period, pace->time / 100))
+	add_if_starved(&sum, &pace->short_lived);
+	add_if_starved(&sum, &pace->brief);
+	if ((u64)sum.owed < MAX(TELLING_TICKS * pace->period, pace->time / 100))
 		return false;
-	skew->of_time = (double)time / (double)pace->time;
-	skew->of_ticks = 1 - (double)owed / (double)time;
+	skew->of_time = (double)sum.time / (double)pace->time;
+	skew->of_ticks = 1 - (double)sum.owed / (double)sum.time;
 	return true;
 }

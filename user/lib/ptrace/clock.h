@@ -12,9 +12,15 @@
 
 #include <sys/types.h>
 
-#include "kmod/lib/portable.h"
+#include "user/lib/util/now.h"
 
 #define TRACED_NAME_SIZE	16
+
+/* Of some threads whose clocks have been closed. */
+struct traced_account {
+	s64 time;		/* their CPU time */
+	s64 owed;		/* that, less a period for each of their ticks */
+};
 
 /* What the clocks of one tracer share. */
 struct traced_pace {
@@ -23,10 +29,11 @@ struct traced_pace {
 	size_t nr_clocks, nr_hunted;
 	u64 hunt_lead;		/* how early to hunt a thread that sleeps, to catch it on time */
 	/* Threads that end within a period or two cannot be paid late, so their successors are. */
-	s64 brief_owed;		/* their CPU time, less a period for each of their ticks */
-	u64 brief_time, last_brief_life;
-	/* Of clocks that have been closed: all, and those that fell well short of their ticks. */
-	u64 time, starved_time, starved_owed;
+	struct traced_account brief;
+	u64 last_brief_life;
+	/* Those that fell well short of their ticks, and others that had too few to tell. */
+	struct traced_account starved, short_lived;
+	u64 time;		/* of all */
 };
 
 struct traced_clock {
@@ -59,7 +66,10 @@ struct traced_skew {
 	double of_ticks;	/* the share of their ticks that they got */
 };
 
-u64 traced_now(void);
+static inline u64 traced_now(void)
+{
+	return now_ns(CLOCK_MONOTONIC);
+}
 
 /* Starts a thread's first period. False, with errno, if /proc does not tell of it. */
 bool traced_clock_open(struct traced_clock *clock, struct traced_pace *pace, pid_t tid);

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "kmod/lib/branch/first_stack.h"
@@ -18,7 +17,6 @@
 #define DEFAULT_HZ	1000
 /* A stop takes tens of microseconds, so a shorter period would be mostly stops. */
 #define MAX_HZ		10000
-#define MIN_PERIOD_NS	(1000000000 / MAX_HZ)
 /* A thread that has had no more ticks than this is apt to end as soon as it is let go. */
 #define YOUNG_TICKS	2
 
@@ -48,14 +46,13 @@ static struct recorder *recorder_of(struct tracer *tracer)
 static struct emit_origin here_and_now(const struct recorder *recorder)
 {
 	const struct traced_thread *thread = recorder->tracer.current;
-	struct timespec now;
+	const struct perf_event_attr *attr = recorder->attr;
 
-	clock_gettime(recorder->attr->use_clockid ? recorder->attr->clockid : CLOCK_MONOTONIC, &now);
 	return (struct emit_origin){
 		.pid = thread->pid,
 		.tid = thread->tid,
 		.cpu = thread->clock.cpu,
-		.time = now.tv_sec * 1000000000ULL + now.tv_nsec,
+		.time = now_ns(attr->use_clockid ? attr->clockid : CLOCK_MONOTONIC),
 	};
 }
 
@@ -217,9 +214,6 @@ static int prepare(struct perf_event_attr *attr, const struct record_options *op
 	record_settle_period(attr, DEFAULT_HZ, MAX_HZ);
 	if (record_sample_request(&request, attr, why))
 		return -1;
-	if (attr->sample_period < MIN_PERIOD_NS)
-		return fail(why, "without the module the rate is at most %d Hz: a period of %d ns",
-			    MAX_HZ, MIN_PERIOD_NS);
 	return traced_proc_check(why);
 }
 

@@ -16,10 +16,9 @@
 #include "user/lib/util/child.h"
 
 #define SYSCALL_STOP		(SIGTRAP | 0x80)
-#define NS_PER_S		1000000000ULL
-#define ROUND_NS		(NS_PER_S / 10)
+#define ROUND_NS		(NS_PER_SECOND / 10)
 /* A thread in an uninterruptible sleep must not hold up the end for ever. */
-#define SETTLE_NS		NS_PER_S
+#define SETTLE_NS		NS_PER_SECOND
 /* A thread on another CPU stops sooner than we could go to sleep and be woken. */
 #define SPIN_NS			50000
 #define SHORTEST_SLICE_NS	100000
@@ -298,7 +297,8 @@ static u64 run_clocks(struct session *session)
 static void sleep_until(struct session *session, u64 when)
 {
 	u64 now = traced_now(), span = when > now ? when - now : 0;
-	struct timespec timeout = { (time_t)(span / NS_PER_S), (long)(span % NS_PER_S) };
+	struct timespec timeout = { (time_t)(span / NS_PER_SECOND),
+				    (long)(span % NS_PER_SECOND) };
 	siginfo_t info;
 	int signal = sigtimedwait(&session->signals, &info, &timeout);
 

@@ -289,7 +289,7 @@ static void explain_by_time(struct outcome *outcome, const char *nothing, u64 us
 			     who, total);
 	else
 		outcome_warn(outcome,
-			     "%s in %.1f ms of CPU time: %s never fired in the threads and at the times asked for%s",
+			     "%s in %.1f ms of CPU time: %s never fired in the threads that were followed%s",
 			     nothing, total, TEXT(event->spec.name), outcome->plan->recorder ? "" :
 			     ", or the kernel took it from a set-user-ID or unreadable program");
 }
@@ -306,6 +306,8 @@ static void explain_nothing(struct outcome *outcome, const struct perf_writer_to
 		outcome_warn(outcome, "%s: all were lost", nothing);
 	else if (outcome->nr_notes)
 		outcome_warn(outcome, "%s: see the warning above", nothing);
+	else if (options->nr_spans)
+		outcome_warn(outcome, "%s: too little ran in the time that -D leaves", nothing);
 	else if (options->all_cpus)
 		outcome_warn(outcome, "%s: nothing that the event counts ran on those CPUs", nothing);
 	else if (options->nr_pids && attached != U64_MAX)

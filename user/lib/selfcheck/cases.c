@@ -194,7 +194,7 @@ int trial_init(struct trial *trial, const struct known_case *spec, const struct 
 	       struct failure *why)
 {
 	struct perf_event_attr *attr = &trial->run.spec.attr;
-	u64 regs = spec->regs ?: arch_machine.general_regs;
+	u64 regs = spec->regs ?: engine_perf_regs;
 
 	*trial = (struct trial){ .run = { .loop = loop, .observe = observe }, .spec = spec };
 	if (event_parse(spec->event, &trial->run.spec, why) ||
