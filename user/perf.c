@@ -7,6 +7,7 @@
 #include "user/command.h"
 #include "user/lib/cmdline/real_perf.h"
 #include "user/lib/event/sources.h"
+#include "user/lib/export/stand_in.h"
 #include "user/lib/util/child.h"
 #include "user/lib/util/must.h"
 #include "user/lib/util/text.h"
@@ -192,7 +193,8 @@ static int answer_alone(int argc, char **argv)
 		puts("perf stand-in of pmu-user " PMU_EXT_VERSION);
 		return EXIT_FINE;
 	}
-	failure_set(&why, "perf %s needs the real perf, which is not installed", *argv);
+	if (!export_stand_in(argc, argv, &why))
+		return EXIT_FINE;
 	error(0, 0, "%s", why.text);
 	return EXIT_BAD_INPUT;
 }

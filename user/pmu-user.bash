@@ -73,8 +73,11 @@ _pmu_user_value()
 		_pmu_user_offer_item "$(_pmu_user_terms ext_lbr)" ;;
 	record:--call-graph)
 		_pmu_user_offer fp dwarf ;;
-	record:-o | record:--output | dump:-i | trace:-i | validate:-i | *:--input)
+	record:-o | record:--output | dump:-i | trace:-i | validate:-i | *:--input | \
+	export:-[io] | export:--output | export:--binary)
 		_filedir ;;
+	export:--format)
+		_pmu_user_offer bolt profgen ;;
 	record:-[FcCmtD] | record:--freq | record:--count | record:--cpu | record:--mmap-pages | \
 	record:--tid | record:--delay | record:--max-size | record:--switch-max-files)
 		;;

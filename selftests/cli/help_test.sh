@@ -33,7 +33,7 @@ check_equal "the man page formats cleanly" "" "$(<warnings)"
 check_equal "an undocumented option would be noticed" --sum "$(missing_from "$manual" --json --sum)"
 
 commands=$(pmu-user --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p' | paste -sd ' ')
-check_equal "the commands" "dump filter perf record status trace validate wrap" "$commands"
+check_equal "the commands" "dump export filter perf record status trace validate wrap" "$commands"
 for command in $commands; do
 	check "$command --help" pmu-user "$command" --help
 	check_match "$command has examples" "^  .*pmu-user $command" "$output"

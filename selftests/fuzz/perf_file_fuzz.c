@@ -34,7 +34,7 @@ static void read_records(struct perf_file *file, bool describe)
 		if (found > 0 && describe)
 			check(perf_describe_record(file, &record));
 		if (found > 0 && record.type == PERF_RECORD_AUXTRACE)
-			perf_file_read_payload(file, trace, sizeof(trace));
+			perf_file_read_at(file, record.payload_offset, trace, sizeof(trace));
 	}
 	if (found >= 0)
 		return;

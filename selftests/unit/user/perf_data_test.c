@@ -115,12 +115,14 @@ struct reading {
 static struct reading read_recording(const char *path)
 {
 	struct reading reading = { .result = -1 };
-	struct perf_file *file = perf_file_open(path, PERF_FILE_ORDERED, &reading.why);
+	struct perf_file *file = perf_file_open(path, PERF_FILE_ORDERED | PERF_FILE_SEEKABLE,
+						&reading.why);
 	struct perf_record record;
 
 	while (file && (reading.result = perf_file_next(file, &record, &reading.why)) > 0) {
 		if (record.type == PERF_RECORD_AUXTRACE)
-			perf_file_read_payload(file, reading.trace, sizeof(reading.trace) - 1);
+			perf_file_read_at(file, record.payload_offset, reading.trace,
+					  MIN(record.auxtrace.size, sizeof(reading.trace) - 1));
 		if (record.type == PERF_RECORD_SAMPLE && record.sample.time == reading.samples + 1)
 			reading.samples++;
 		reading.branches += record.sample.nr_branches;

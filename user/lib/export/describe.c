@@ -66,8 +66,7 @@ static void field_bytes(json_object *object, const char *key, const u8 *bytes, s
 {
 	char *text = must(calloc(2 * size + 1, 1));
 
-	for (size_t i = 0; i < size; i++)
-		snprintf(text + 2 * i, 3, "%02x", bytes[i]);
+	text_hex(text, bytes, size);
 	field_text(object, key, text);
 	free(text);
 }

@@ -1,12 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "user/lib/judge/file.h"
-#include "user/lib/util/progress.h"
-
-struct reading {
-	struct judged_file *judged;
-	struct perf_file *file;
-	struct judge_event event;	/* of the last sample */
-};
 
 static bool has_pmu(const struct perf_file *file, const char *name)
 {
@@ -51,43 +44,27 @@ static struct judge_event describe_event(const struct perf_file *file,
 	return event;
 }
 
-static void take_record(struct reading *reading, const struct perf_record *record)
-{
-	if (record->type != PERF_RECORD_SAMPLE) {
-		maps_apply(reading->judged->maps, record);
-		return;
-	}
-	image_cache_follow(reading->judged->images, perf_file_info(reading->file));
-	if (reading->event.attr != &record->event->attr)
-		reading->event = describe_event(reading->file, &record->event->attr);
-	judge_sample(reading->judged->judge, &reading->event, record);
-}
-
 int judge_file(struct judged_file *judged, struct perf_file *file, const char *symfs,
 	       struct failure *why)
 {
-	const struct perf_file_info *info = perf_file_info(file);
-	struct reading reading = { .judged = judged, .file = file };
+	struct judge_event event = {};
 	struct perf_record record;
-	struct progress progress;
 	int status;
 
-	judged->images = image_cache_new(symfs);
-	judged->maps = maps_new(judged->images);
-	judged->judge = judge_new(judged->maps, info->arch);
-
-	progress_start(&progress, "validating", info->size, false);
-	while ((status = perf_file_next(file, &record, why)) > 0) {
-		take_record(&reading, &record);
-		progress_update(&progress, perf_file_position(file));
+	replay_start(&judged->replay, file, symfs, "validating", false);
+	judged->judge = judge_new(judged->replay.maps, perf_file_info(file)->arch);
+	while ((status = replay_next(&judged->replay, &record, why)) > 0) {
+		if (record.type != PERF_RECORD_SAMPLE)
+			continue;
+		if (event.attr != &record.event->attr)
+			event = describe_event(file, &record.event->attr);
+		judge_sample(judged->judge, &event, &record);
 	}
-	progress_clear(&progress);
 	return status;
 }
 
 void judge_file_release(struct judged_file *judged)
 {
 	judge_free(judged->judge);
-	maps_free(judged->maps);
-	image_cache_free(judged->images);
+	replay_release(&judged->replay);
 }

@@ -4,11 +4,10 @@
 #define PMU_USER_JUDGE_FILE_H
 
 #include "user/lib/judge/judge.h"
-#include "user/lib/perfdata/file.h"
+#include "user/lib/symbols/replay.h"
 
 struct judged_file {
-	struct image_cache *images;
-	struct maps *maps;
+	struct replay replay;
 	struct judge *judge;
 };
 

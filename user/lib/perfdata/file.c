@@ -457,11 +457,6 @@ int perf_file_next(struct perf_file *file, struct perf_record *record, struct fa
 	return 1;
 }
 
-size_t perf_file_read_payload(struct perf_file *file, void *buf, size_t size)
-{
-	return file->pass.in_parts ? 0 : perf_stream_payload(&file->stream, buf, size);
-}
-
 ssize_t perf_file_read_at(struct perf_file *file, u64 offset, void *buf, size_t size)
 {
 	return TEMP_FAILURE_RETRY(pread(file->stream.fd, buf, size, (off_t)offset));

@@ -55,17 +55,6 @@ void perf_file_close(struct perf_file *file);
 int perf_file_next(struct perf_file *file, struct perf_record *record, struct failure *why);
 
 /**
- * perf_file_read_payload() - Read the next piece of the trace after an AUXTRACE record.
- * @file: The reader, whose last record was that one. What is left unread is skipped.
- * @buf: Receives the bytes.
- * @size: The most to read.
- *
- * Return: The bytes read; 0 at the end. If the file is cut short, so is the
- * trace, and perf_file_next() reports it.
- */
-size_t perf_file_read_payload(struct perf_file *file, void *buf, size_t size);
-
-/**
  * perf_file_read_at() - Read trace from anywhere, without moving the reader.
  * @file: A reader opened with PERF_FILE_SEEKABLE.
  * @offset: In the file; see perf_record.payload_offset.

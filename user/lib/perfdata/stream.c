@@ -165,22 +165,6 @@ static int cut_short(const struct perf_stream *stream, u64 record_offset, struct
 		    record_offset);
 }
 
-size_t perf_stream_payload(struct perf_stream *stream, void *buf, size_t size)
-{
-	size_t done = 0;
-
-	size = min_t(u64, size, stream->payload_left);
-	while (done < size && fill(stream, 1)) {
-		size_t piece = MIN(size - done, buffered(&stream->raw));
-
-		memcpy((u8 *)buf + done, stream->raw.bytes + stream->raw.start, piece);
-		consume(stream, piece);
-		done += piece;
-	}
-	stream->payload_left -= done;
-	return done;
-}
-
 static bool skip_payload(struct perf_stream *stream)
 {
 	while (stream->payload_left) {
@@ -217,13 +201,12 @@ static bool is_compressed(u32 type)
 	return type == PERF_RECORD_COMPRESSED || type == PERF_RECORD_COMPRESSED2;
 }
 
-/* Reading a payload moves the buffer, so the record before it is copied too. */
 static const struct perf_event_header *cut(struct stream_buffer *buffer,
 					   const struct perf_event_header *header)
 {
 	const void *record = buffer->bytes + buffer->start;
 
-	if (buffer->start % sizeof(u64) || has_payload(header->type))
+	if (buffer->start % sizeof(u64))
 		record = memcpy(buffer->aligned, record, header->size);
 	buffer->start += header->size;
 	return record;

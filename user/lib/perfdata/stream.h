@@ -87,14 +87,4 @@ void perf_stream_start(struct perf_stream *stream, u64 offset, u64 limit);
 int perf_stream_next(struct perf_stream *stream, const struct perf_event_header **header,
 		     struct failure *why);
 
-/**
- * perf_stream_payload() - Consume bytes that follow the last record.
- * @stream: The stream.
- * @buf: Receives them.
- * @size: The most to consume.
- *
- * Return: How many there were.
- */
-size_t perf_stream_payload(struct perf_stream *stream, void *buf, size_t size);
-
 #endif /* PMU_USER_PERFDATA_STREAM_H */

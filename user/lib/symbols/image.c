@@ -12,8 +12,9 @@
 #include <unistd.h>
 
 #include "user/lib/symbols/image.h"
+#include "user/lib/util/array.h"
 #include "user/lib/util/cursor.h"
-#include "user/lib/util/must.h"
+#include "user/lib/util/text.h"
 
 /* Padded with zeros, as older recordings give no size. All zeros: none. */
 struct build_id {
@@ -226,8 +227,7 @@ static enum image_status open_from_perf_cache(struct image *image, const char *l
 
 	if (!home || !has_id(&image->expected))
 		return IMAGE_MISSING;
-	for (size_t i = 0; i < IMAGE_BUILD_ID_MAX; i++)
-		snprintf(hex + 2 * i, 3, "%02x", image->expected.bytes[i]);
+	text_hex(hex, image->expected.bytes, IMAGE_BUILD_ID_MAX);
 	snprintf(name, sizeof(name), ".debug/.build-id/%.2s/%s/%s", hex, hex + 2, leaf);
 	return open_path(image, home, name);
 }
@@ -326,6 +326,11 @@ size_t image_build_id(struct image *image, u8 id[IMAGE_BUILD_ID_MAX])
 	return image->id_size;
 }
 
+const u8 *image_recorded_id(const struct image *image)
+{
+	return has_id(&image->expected) ? image->expected.bytes : NULL;
+}
+
 bool image_verified(struct image *image)
 {
 	return !image_status(image) && has_id(&image->expected) &&
@@ -417,17 +422,57 @@ static bool find_segment(const struct image *image, u64 offset, GElf_Phdr *segme
 	return false;
 }
 
-bool image_symbol(struct image *image, u64 offset, struct image_symbol *symbol)
+struct image_segment *image_code_segments(struct image *image, size_t *count)
+{
+	struct image_segment *list = NULL;
+	GElf_Phdr header;
+
+	*count = 0;
+	for (int i = 0; image_machine(image) && gelf_getphdr(image->elf, i, &header); i++) {
+		if (header.p_type != PT_LOAD || !(header.p_flags & PF_X) || !header.p_filesz)
+			continue;
+		list = array_grow(list, *count, sizeof(*list));
+		list[(*count)++] = (struct image_segment){
+			.addr = header.p_vaddr, .offset = header.p_offset, .size = header.p_filesz,
+		};
+	}
+	return list;
+}
+
+bool image_in_plt(struct image *image, u64 addr)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	size_t names;
+
+	if (!image_machine(image) || elf_getshdrstrndx(image->elf, &names))
+		return false;
+	while ((section = elf_nextscn(image->elf, section)) && gelf_getshdr(section, &header))
+		if ((header.sh_flags & SHF_EXECINSTR) && addr - header.sh_addr < header.sh_size)
+			return starts_with(elf_strptr(image->elf, names, header.sh_name) ?: "", ".plt");
+	return false;
+}
+
+bool image_is_library(struct image *image)
+{
+	GElf_Phdr segment;
+	GElf_Ehdr header;
+
+	if (!image_machine(image) || !gelf_getehdr(image->elf, &header) || header.e_type != ET_DYN)
+		return false;
+	for (int i = 0; gelf_getphdr(image->elf, i, &segment); i++)
+		if (segment.p_type == PT_INTERP)
+			return false;
+	return true;
+}
+
+/* How many symbols start at or below a linked address. */
+static size_t symbols_up_to(struct image *image, u64 addr)
 {
 	size_t low = 0, high;
-	GElf_Phdr segment;
-	u64 addr;
 
-	if (image_machine(image) == EM_NONE || !find_segment(image, offset, &segment))
-		return false;
 	if (!image->symbols_read)
 		read_symbols(image);
-	addr = offset - segment.p_offset + segment.p_vaddr;
 	for (high = image->nr_symbols; low < high;) {
 		size_t middle = low + (high - low) / 2;
 
@@ -436,6 +481,33 @@ bool image_symbol(struct image *image, u64 offset, struct image_symbol *symbol)
 		else
 			high = middle;
 	}
+	return low;
+}
+
+u64 image_function_at(struct image *image, u64 addr)
+{
+	size_t count = image_machine(image) ? symbols_up_to(image, addr) : 0, sized = count;
+
+	if (!count)
+		return 0;
+	/* Labels inside a function do not end it. */
+	while (sized && !image->symbols[sized - 1].size)
+		sized--;
+	if (sized && addr - image->symbols[sized - 1].start < image->symbols[sized - 1].size)
+		return image->symbols[sized - 1].start;
+	return sized < count ? image->symbols[count - 1].start : 0;
+}
+
+bool image_symbol(struct image *image, u64 offset, struct image_symbol *symbol)
+{
+	GElf_Phdr segment;
+	size_t low;
+	u64 addr;
+
+	if (image_machine(image) == EM_NONE || !find_segment(image, offset, &segment))
+		return false;
+	addr = offset - segment.p_offset + segment.p_vaddr;
+	low = symbols_up_to(image, addr);
 	if (!low)
 		return false;
 	symbol->name = image->symbols[low - 1].name;

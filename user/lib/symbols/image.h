@@ -28,6 +28,11 @@ enum image_status {
 struct image;
 struct image_cache;
 
+struct image_segment {
+	u64 addr;		/* as it was linked */
+	u64 offset, size;	/* in the file */
+};
+
 struct image_symbol {
 	const char *name;	/* from the file: escape it before printing */
 	u64 offset;		/* from the symbol's start */
@@ -134,6 +139,9 @@ size_t image_build_id(struct image *image, u8 id[IMAGE_BUILD_ID_MAX]);
 size_t image_notes_build_id(const void *notes, size_t size, size_t align,
 			    u8 id[IMAGE_BUILD_ID_MAX]);
 
+/* The recording's build id for it, padded with zeros to IMAGE_BUILD_ID_MAX; or NULL. */
+const u8 *image_recorded_id(const struct image *image);
+
 /**
  * image_verified() - Whether a build id proves this to be the recorded file.
  * @image: The image.
@@ -153,6 +161,18 @@ bool image_verified(struct image *image);
  * Return: False if there is none.
  */
 bool image_symbol(struct image *image, u64 offset, struct image_symbol *symbol);
+
+/* The start of the function around a linked address; 0 if no symbol tells. */
+u64 image_function_at(struct image *image, u64 addr);
+
+/* Whether a linked address is in the stubs through which other files are called. */
+bool image_in_plt(struct image *image, u64 addr);
+
+/* The segments that are loaded as code, in an array to be freed. */
+struct image_segment *image_code_segments(struct image *image, size_t *count);
+
+/* Whether it can be loaded anywhere, and names no dynamic loader. */
+bool image_is_library(struct image *image);
 
 /**
  * image_status_name() - The stable name of a status, for JSON.

@@ -4,7 +4,6 @@
 #include "user/lib/util/must.h"
 #include "user/lib/trace/flow.h"
 
-
 /* Exception numbers, as sets: those that no instruction causes, and a call to the kernel. */
 #define V3_ASYNC_EXCEPTIONS	(BIT(1) | BIT(4) | BIT(8) | BIT(14) | BIT(15))
 #define V3_SUPERVISOR_CALL	10

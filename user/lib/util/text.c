@@ -62,6 +62,14 @@ char *text_escape(const char *name, char *buf, size_t size)
 	return buf;
 }
 
+char *text_hex(char *buf, const unsigned char *bytes, size_t size)
+{
+	*buf = '\0';
+	for (size_t i = 0; i < size; i++)
+		buf += sprintf(buf, "%02x", bytes[i]);
+	return buf;
+}
+
 static char *escaped_copy(const char *name)
 {
 	size_t size = strlen(name) * ESCAPE_LENGTH + 1;

@@ -25,6 +25,9 @@ char *text_escape(const char *name, char *buf, size_t size);
 /* For printf() arguments: valid to the end of the block, cut at 1023 bytes. */
 #define TEXT(name) text_escape(name, (char[1024]) { 0 }, 1024)
 
+/* Writes two digits a byte and a NUL to @buf, and returns where the NUL is. */
+char *text_hex(char *buf, const unsigned char *bytes, size_t size);
+
 /**
  * text_json() - Make a JSON string of a name.
  * @name: The bytes, up to their NUL, or NULL.
