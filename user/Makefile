@@ -33,6 +33,8 @@ $(O)/left-out: FORCE
 	@mkdir -p $(@D)
 	@echo $(LEFT_OUT) | cmp -s - $@ || echo $(LEFT_OUT) >$@
 
+include lib/inprocess/preload/build.mk
+
 static:
 	$(MAKE) O=$(O)/static LDFLAGS='$(LDFLAGS) -static -s'
 

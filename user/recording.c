@@ -122,14 +122,16 @@ int recording_refuse(const struct record_line *line, const struct record_request
 static void report_file(const struct record_job *job, const char *name,
 			const struct perf_writer_totals *totals)
 {
+	const struct recorder_ops *recorder = job->plan->recorder;
 	char trace[48] = "";
 
 	if (container_of(job->options, struct record_request, options)->quiet)
 		return;
 	if (job->plan->has_pt)
 		snprintf(trace, sizeof(trace), " and %llu bytes of trace", totals->aux_bytes);
-	error(0, 0, "wrote %llu samples%s to %s (%.3f MB)", totals->samples, trace,
-	      strcmp(name, "-") ? TEXT(name) : "standard output", (double)totals->bytes / 1e6);
+	error(0, 0, "wrote %llu samples%s to %s (%.3f MB)%s%s", totals->samples, trace,
+	      strcmp(name, "-") ? TEXT(name) : "standard output", (double)totals->bytes / 1e6,
+	      recorder ? ", by " : "", recorder ? recorder->name : "");
 }
 
 static void do_nothing(int signal)

@@ -1,13 +1,13 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# record --no-module: its samples are true, it follows a program everywhere, and the
+# record --recorder=ptrace: its samples are true, it follows a program everywhere, and the
 # program cannot tell. Stock perf and validate are the judges.
 # shellcheck disable=SC2317  # check() calls the functions
 # shellcheck source=selftests/lib/tap.sh
 . "$ROOT/selftests/lib/tap.sh"
 
 workloads=$BUILD/workloads
-record=(pmu-user record --no-module --quiet)
+record=(pmu-user record --recorder=ptrace --quiet)
 
 # symbols FIELD: what perf makes of the samples, one name a line.
 symbols()
@@ -149,7 +149,7 @@ if ((EUID == 0)); then
 	cp "$PMU_USER" .
 	chmod 777 .
 	check_status "it needs no root" 7 setpriv --reuid 65534 --regid 65534 --clear-groups \
-		./pmu-user record --no-module -b -o nobody.data -- ./static
+		./pmu-user record --recorder=ptrace -b -o nobody.data -- ./static
 	check "and those samples are true" pmu-user validate nobody.data
 fi
 finish

@@ -12,9 +12,11 @@ struct perf_writer *record_files_begin(struct record_files *files, struct failur
 {
 	const struct record_output *output = files->output;
 	struct perf_writer *writer = perf_writer_open(output->path, output->cmdline, why);
+	struct perf_writer_options format = output->format;
 
+	format.recorder = files->recorder;
 	if (writer)
-		perf_writer_configure(writer, &output->format);
+		perf_writer_configure(writer, &format);
 	files->begun_at = now_ns(CLOCK_MONOTONIC);
 	return writer;
 }

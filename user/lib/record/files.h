@@ -7,6 +7,7 @@
 
 struct record_files {
 	const struct record_output *output;
+	const char *recorder;	/* or NULL */
 	char **names;		/* of the finished files that are kept, oldest first */
 	size_t nr_names;
 	u64 begun_at;		/* the present file */

@@ -47,6 +47,7 @@ void record_job_start_clock(struct record_job *job)
 int record_job_open(struct record_job *job, struct failure *why)
 {
 	job->files.output = &job->options->output;
+	job->files.recorder = job->plan->recorder ? job->plan->recorder->name : NULL;
 	job->writer = record_files_begin(&job->files, why);
 	if (!job->writer)
 		return -1;

@@ -233,7 +233,7 @@ static bool put_feature(FILE *out, const struct perf_features *features, unsigne
 			       features->build_ids.entries[i]->header.size, 1, out);
 		return features->build_ids.count;
 	case PERF_FEATURE_VERSION:
-		put_string(out, "pmu-user " PMU_EXT_VERSION);
+		put_string(out, *features->version ? features->version : PERF_WRITER_VERSION);
 		return true;
 	case PERF_FEATURE_CMDLINE:
 		put_cmdline(out, features->cmdline);

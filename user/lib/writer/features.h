@@ -5,7 +5,10 @@
 
 #include <stdio.h>
 
+#include "uapi/pmu_ext.h"
 #include "user/lib/writer/build_ids.h"
+
+#define PERF_WRITER_VERSION	"pmu-user " PMU_EXT_VERSION
 
 struct written_event {
 	struct perf_event_attr attr;
@@ -17,6 +20,7 @@ struct written_event {
 
 struct perf_features {
 	char *const *cmdline;
+	char version[64];
 	struct written_event *events;
 	size_t nr_events;
 	struct build_ids build_ids;

@@ -302,6 +302,9 @@ void perf_writer_configure(struct perf_writer *writer, const struct perf_writer_
 	writer->features.compression = options->compression;
 	writer->features.build_ids.unlisted = options->no_build_ids;
 	writer->features.build_ids.in_every_map = options->build_ids_in_maps;
+	if (options->recorder)
+		snprintf(writer->features.version, sizeof(writer->features.version),
+			 "%s (%s recorder)", PERF_WRITER_VERSION, options->recorder);
 	if (options->compression)
 		writer->compressor = compressor_new(options->compression, append_as_is, writer);
 }

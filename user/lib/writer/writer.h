@@ -23,6 +23,7 @@ struct perf_writer_options {
 	int compression;	/* zstd's level, or 0 */
 	bool no_build_ids;	/* in the table */
 	bool build_ids_in_maps;
+	const char *recorder;	/* one without the module, to name beside the version */
 };
 
 struct perf_writer_totals {

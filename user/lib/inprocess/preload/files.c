@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "user/lib/inprocess/preload/files.h"
+#include "user/lib/inprocess/preload/self.h"
+
+/* Fixed, so that a child of vfork() has nothing to note in its parent's memory. */
+#define KEPT_RING	1000
+#define KEPT_LIBRARY	1001
+
+int capset(void *header, const void *data);
+int pivot_root(const char *new_root, const char *old_root);
+int close_range(unsigned int first, unsigned int last, int flags);
+void closefrom(int first);
+
+static const struct inprocess_paths kept = { "/proc/self/fd/1000", "/proc/self/fd/1001" };
+static struct inprocess_paths inherited;
+static struct stat ring_status, library_status;
+
+static bool is_file(long fd, const struct stat *file)
+{
+	struct stat status;
+
+	return !sys(SYS_fstat, fd, &status) && status.st_ino == file->st_ino &&
+	       status.st_dev == file->st_dev;
+}
+
+/* Once pmu-user has gone, its pid and so the path may be another's. */
+static long open_file(const char *path, int mode, const struct stat *file)
+{
+	long fd = sys(SYS_openat, AT_FDCWD, path, mode | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+	if (fd < 0 || !file || is_file(fd, file))
+		return fd;
+	sys(SYS_close, fd);
+	return -ESTALE;
+}
+
+struct inprocess_ring *files_map_ring(const struct inprocess_paths *paths, u32 *nr_slots)
+{
+	const long header = sizeof(struct inprocess_ring);
+	long fd = open_file(paths->ring, O_RDWR, NULL), ring = -1;
+
+	if (fd < 0)
+		return NULL;
+	inherited = *paths;
+	if (!sys(SYS_fstat, fd, &ring_status) && ring_status.st_size > header &&
+	    !sys(SYS_newfstatat, AT_FDCWD, paths->library, &library_status, 0))
+		ring = sys(SYS_mmap, NULL, ring_status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED,
+			   fd, 0);
+	sys(SYS_close, fd);
+	if (ring < 0)
+		return NULL;
+	/* It holds other processes' samples, and would be written out whole. */
+	sys(SYS_madvise, ring, ring_status.st_size, MADV_DONTDUMP);
+	*nr_slots = MIN((ring_status.st_size - header) / sizeof(struct ring_message),
+			RING_MAX_SLOTS);
+	return (struct inprocess_ring *)ring;
+}
+
+static bool is_kept(long fd)
+{
+	return self.recorded && (fd == KEPT_RING || fd == KEPT_LIBRARY) &&
+	       is_file(fd, fd == KEPT_RING ? &ring_status : &library_status);
+}
+
+static void keep(long place, const char *path, int mode, const struct stat *file)
+{
+	long fd = is_kept(place) ? -1 : open_file(path, mode, file), copy;
+
+	if (fd < 0)
+		return;
+	copy = sys(SYS_fcntl, fd, F_DUPFD_CLOEXEC, place);
+	if (copy >= 0 && copy != place)
+		sys(SYS_close, copy);
+	sys(SYS_close, fd);
+}
+
+void files_keep(void)
+{
+	if (!self.recorded)
+		return;
+	keep(KEPT_RING, inherited.ring, O_RDWR, &ring_status);
+	keep(KEPT_LIBRARY, inherited.library, O_RDONLY, &library_status);
+}
+
+/* The loader would complain on the program's standard error. */
+static bool can_load(const struct inprocess_paths *paths)
+{
+	long fd = open_file(paths->library, O_RDONLY, &library_status);
+
+	return fd >= 0 && !sys(SYS_close, fd);
+}
+
+const struct inprocess_paths *files_for_exec(void)
+{
+	if (!is_kept(KEPT_RING) || !is_kept(KEPT_LIBRARY) || !can_load(&kept))
+		return can_load(&inherited) ? &inherited : NULL;
+	sys(SYS_fcntl, KEPT_RING, F_SETFD, 0);
+	sys(SYS_fcntl, KEPT_LIBRARY, F_SETFD, 0);
+	return &kept;
+}
+
+long files_close_range(unsigned int first, unsigned int last, int flags)
+{
+	long err = 0;
+
+	if (first > KEPT_RING || last < KEPT_LIBRARY || !is_kept(KEPT_RING) ||
+	    !is_kept(KEPT_LIBRARY))
+		return sys(SYS_close_range, first, last, flags);
+	if (first < KEPT_RING)
+		err = sys(SYS_close_range, first, KEPT_RING - 1, flags);
+	if (!err && last > KEPT_LIBRARY)
+		err = sys(SYS_close_range, KEPT_LIBRARY + 1, last, flags);
+	return err;
+}
+
+INTERPOSE int close(int fd)
+{
+	return is_kept(fd) ? (int)libc_result(-EBADF) : NEXT(close)(fd);
+}
+
+INTERPOSE int close_range(unsigned int first, unsigned int last, int flags)
+{
+	return (int)libc_result(files_close_range(first, last, flags));
+}
+
+INTERPOSE void closefrom(int first)
+{
+	if (NEXT(closefrom) && !is_kept(KEPT_RING))
+		NEXT(closefrom)(first);
+	else if (files_close_range(MAX(first, 0), UINT_MAX, 0) && NEXT(closefrom))
+		NEXT(closefrom)(first);
+}
+
+#define KEEP_BEFORE(function, parameters, arguments)	\
+	INTERPOSE int function parameters		\
+	{						\
+		files_keep();				\
+		return NEXT(function) arguments;	\
+	}
+
+KEEP_BEFORE(setuid, (uid_t id), (id))
+KEEP_BEFORE(setgid, (gid_t id), (id))
+KEEP_BEFORE(setreuid, (uid_t real, uid_t effective), (real, effective))
+KEEP_BEFORE(setregid, (gid_t real, gid_t effective), (real, effective))
+KEEP_BEFORE(setresuid, (uid_t real, uid_t effective, uid_t saved), (real, effective, saved))
+KEEP_BEFORE(setresgid, (gid_t real, gid_t effective, gid_t saved), (real, effective, saved))
+KEEP_BEFORE(capset, (void *header, const void *data), (header, data))
+KEEP_BEFORE(unshare, (int flags), (flags))
+KEEP_BEFORE(setns, (int fd, int kind), (fd, kind))
+KEEP_BEFORE(chroot, (const char *path), (path))
+KEEP_BEFORE(pivot_root, (const char *new_root, const char *old_root), (new_root, old_root))
