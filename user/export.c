@@ -90,8 +90,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		if (export->format && export->binary && export->output)
 			check_files(export, state);
 		else
-			argp_error(state, "%s is needed",
-				   !export->format ? "--format" : !export->binary ? "--binary" : "-o");
+			argp_error(state, "--format, --binary and -o are needed");
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -102,7 +101,8 @@ static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
 	.args_doc = "[FILE...]",
-	.doc = "Merge the branch stacks that recordings hold of one program or library into the input of perf2bolt or llvm-profgen, which then need no perf.\n"
+	.doc = "Merge the branch stacks that recordings hold of one program or library\n"
+	       "into the input of perf2bolt or llvm-profgen, which then need no perf.\n"
 	       "FILE is perf.data by default, and - is standard input.\vExamples:\n"
 	       "  pmu-user export --format bolt --binary prog -o prog.agg\n"
 	       "  perf2bolt prog -pa -p prog.agg -o prog.fdata\n\n"
@@ -134,7 +134,8 @@ static void warn_of(const struct export *export, const char *path,
 		      "%s: warning: its filter hides branches, so it cannot tell which code ran; record with -b",
 		      path);
 	if (tally->lost)
-		error(0, 0, "%s: warning: %llu records were lost while recording", path, tally->lost);
+		error(0, 0, "%s: warning: %llu records were lost while recording", path,
+		      tally->lost);
 }
 
 /* Returns whether all of the recording could be read. */

@@ -89,7 +89,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	case ARGP_KEY_END:
 		if (options->path && options->trigger_given)
 			argp_error(state, "--trigger checks the module, and takes no FILE");
-		if (!options->path && (options->json || options->symfs || options->min_checked >= 0))
+		if (!options->path &&
+		    (options->json || options->symfs || options->min_checked >= 0))
 			argp_error(state, "--json, --symfs and --min-checked need a FILE");
 		return 0;
 	default:

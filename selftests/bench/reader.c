@@ -157,7 +157,8 @@ int main(int argc, char **argv)
 	compare("the same, --sort", "dump --summary --sort", fill_samples, 50);
 	compare("dump --json", "dump --json", fill_samples, 3);
 	compare("export, bolt", "export -q --format bolt --binary \"$0\" -o -", fill_samples, 10);
-	compare("export, profgen", "export -q --format profgen --binary \"$0\" -o -", fill_samples, 3);
+	compare("export, profgen", "export -q --format profgen --binary \"$0\" -o -", fill_samples,
+		3);
 	compare("validate, mappings", "validate", fill_mappings, 50000);
 	compare("validate, forks", "validate", fill_forks, 2000);
 	return 0;

@@ -144,7 +144,7 @@ def test_failures() -> None:
         done = export("-o", "out", *arguments)
         check(f"refused, and nothing is overwritten: {words}", done.returncode == 2
               and words in done.stderr and Path("out").read_text().splitlines() == LAP_LINES, done)
-    check("the options are needed", "--format is needed" in run("pmu-user", "export").stderr)
+    check("the options are needed", "are needed" in run("pmu-user", "export").stderr)
 
 
 def test_stand_in() -> None:
@@ -162,7 +162,8 @@ def test_stand_in() -> None:
         (["script", "-F", "ip", "--itrace=i1"], "--itrace=i1 needs"),
         (["script", "-F"], "needs a value"), (["buildid-list", "-k"], "-k needs"),
         (["script", "-Fip", "--pid", "x"], "not a process id"),
-        (["script", "-F", "addr"], "do not have ADDR"), (["buildid-list", "-i", "prog"], "not a perf"),
+        (["script", "-F", "addr"], "do not have ADDR"),
+        (["buildid-list", "-i", "prog"], "not a perf"),
     ):
         done = perf(*arguments)
         check(f"refused: perf {' '.join(arguments)}",

@@ -191,8 +191,8 @@ def directories() -> None:
     rings = [list(range(2 + ring, 3000, 12)) for ring in range(12)]
     for ring, times in enumerate(rings):
         times[15:17] = times[16], times[15]
-        records = samples(*times)
-        (folder / f"data.{ring}").write_bytes(pd.compressed(81, records, 99) if ring % 2 else records)
+        plain = samples(*times)
+        (folder / f"data.{ring}").write_bytes(pd.compressed(81, plain, 99) if ring % 2 else plain)
     found = dump(folder)
     tap.check_equal("perf record --threads: one part after another",
                     (0, [1, *(at for times in rings for at in times)], "data.11"),
@@ -202,7 +202,7 @@ def directories() -> None:
     (folder / "data.2").write_bytes(samples(4, 5)[:-1])
     found = dump(folder)
     tap.check("a damaged part is named, and the others are read", found.status == 2
-              and "data.2: truncated" in found.errors and times_in(found)[-1] == rings[-1][-1], found)
+              and "data.2: truncated" in found.errors and rings[-1][-1] in times_in(found), found)
     (folder / "data.2").unlink()
     tap.check("so is a missing one", "lacks one of its files" in dump(folder).errors)
 

@@ -21,7 +21,7 @@ int binary_open(struct binary *binary, const char *path, struct failure *why)
 	binary->id_size = image_build_id(binary->image, binary->id);
 	binary->segments = image_code_segments(binary->image, &binary->nr_segments);
 	if (!binary->nr_segments)
-		return fail(why, "%s has no code to load: name the program or library that ran", path);
+		return fail(why, "%s has no code to load: name the file that ran", path);
 	return 0;
 }
 

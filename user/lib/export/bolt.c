@@ -39,7 +39,8 @@ static int compare_lines(const void *left, const void *right)
 static struct line *find_slot(const struct bolt *bolt, const struct line *line)
 {
 	const u64 odd = 0x9e3779b97f4a7c15ULL;
-	size_t at = (((line->origin * odd + line->from) * odd + line->to) * odd) >> (64 - bolt->bits);
+	u64 hash = ((line->origin * odd + line->from) * odd + line->to) * odd;
+	size_t at = hash >> (64 - bolt->bits);
 
 	while (bolt->table[at].kind &&
 	       (compare_lines(&bolt->table[at], line) || bolt->table[at].origin != line->origin))

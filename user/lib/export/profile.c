@@ -114,7 +114,7 @@ static bool is_gapless(u64 filter)
 static int add_sample(struct profile *profile, struct maps *maps, const struct perf_record *record,
 		      struct profile_tally *tally, struct failure *why)
 {
-	struct linker linker = { .binary = &profile->binary, .maps = maps, .pid = record->sample.pid };
+	struct linker linker = { &profile->binary, maps, record->sample.pid };
 	bool gapless = is_gapless(record->event->attr.branch_sample_type);
 	unsigned int mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	struct perf_sample sample = record->sample;

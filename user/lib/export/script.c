@@ -45,7 +45,8 @@ static int check_field(const struct perf_file_info *info, enum field field, stru
 			return 0;
 	if (!info->nr_events)
 		return 0;	/* the reader will say so */
-	return fail(why, "Samples for '%s' event do not have %s attribute set. Cannot print '%s' field.",
+	return fail(why,
+		    "Samples for '%s' event do not have %s attribute set. Cannot print '%s' field.",
 		    info->events[0]->name ?: "unknown", fields[field].needs_name,
 		    fields[field].name);
 }

@@ -37,7 +37,8 @@ int perf_parts_open(struct perf_parts *parts, const char *folder, struct failure
 	int count = scandir(folder, &names, is_part, versionsort), err = 0;
 
 	if (count < 0)
-		return fail(why, "is one part of a recording in several files: name their directory");
+		return fail(why,
+			    "is one part of a recording in several files: name their directory");
 	parts->list = must(calloc(count + 1, sizeof(void *)));
 	parts->incomplete = !count;
 	for (int i = 0; i < count; i++) {

@@ -128,8 +128,8 @@ size_t image_notes_build_id(const void *notes, size_t size, size_t align,
 		const void *name, *desc;
 
 		cursor_copy(&in, &note, sizeof(note));
-		name = cursor_array(&in, roundup(sizeof(note) + note.n_namesz, align) - sizeof(note),
-				    1);
+		name = cursor_array(&in, note.n_namesz, 1);
+		cursor_array(&in, -(sizeof(note) + note.n_namesz) % align, 1);
 		desc = cursor_array(&in, note.n_descsz, 1);
 		if (name && desc && note.n_type == NT_GNU_BUILD_ID &&
 		    note.n_namesz == sizeof(ELF_NOTE_GNU) &&
@@ -449,7 +449,8 @@ bool image_in_plt(struct image *image, u64 addr)
 		return false;
 	while ((section = elf_nextscn(image->elf, section)) && gelf_getshdr(section, &header))
 		if ((header.sh_flags & SHF_EXECINSTR) && addr - header.sh_addr < header.sh_size)
-			return starts_with(elf_strptr(image->elf, names, header.sh_name) ?: "", ".plt");
+			return starts_with(elf_strptr(image->elf, names, header.sh_name) ?: "",
+					   ".plt");
 	return false;
 }
 
