@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <kselftest_harness.h>
@@ -72,13 +73,12 @@ static struct perf_event_attr describe(const struct _fixture_variant_privacy *va
 	return attr;
 }
 
-static struct ring *start(const struct perf_event_attr *attr, pid_t pid, int cpu)
+static struct ring *prepare(const struct perf_event_attr *attr, pid_t pid, int cpu)
 {
 	struct ring *ring = calloc(1, sizeof(*ring));
 
 	if (ring_map(ring, perf_open(attr, pid, cpu, -1, 0), 32) ||
-	    (!attr->sample_type && ring_map_aux(ring, AUX_SIZE / PAGE / 4, false)) ||
-	    ioctl(ring->fd, PERF_EVENT_IOC_ENABLE, 0))
+	    (!attr->sample_type && ring_map_aux(ring, AUX_SIZE / PAGE / 4, false)))
 		abort();
 	return ring;
 }
@@ -108,11 +108,51 @@ FIXTURE_SETUP(privacy)
 	if (!self->neighbour)
 		be_the_neighbour();
 	attr.sample_period *= 4;
-	start(&attr, self->neighbour, -1);
+	ASSERT_EQ(ioctl(prepare(&attr, self->neighbour, -1)->fd, PERF_EVENT_IOC_ENABLE, 0), 0);
 }
 
 FIXTURE_TEARDOWN(privacy)
 {
+}
+
+/*
+ * Reads a word and makes system calls, with the event enabled for just that long.
+ *
+ * The difference of two user addresses looks like a kernel address, and memcpy() leaves one in
+ * a register. So this first clears the registers, and moves to a stack that holds only zeros.
+ */
+static void read_recorded(int event, const __u64 *word)
+{
+	static __u64 stack[PAGE], rbp;
+
+	asm volatile("	mov	%%rbp, %[rbp]\n"
+		     "	mov	%%rsp, %%r15\n"
+		     "	lea	%[stack], %%rsp\n"
+		     "	.irp	reg, ecx, edx, ebp, r8d, r9d, r10d, r11d, r12d, r13d, r14d\n"
+		     "	xor	%%\\reg, %%\\reg\n"
+		     "	.endr\n"
+		     "	mov	%[enable], %%esi\n"
+		     "	mov	%[ioctl], %%eax\n"
+		     "	syscall\n"
+		     "	mov	$200, %%r8d\n"
+		     "1:	mov	$3000, %%ecx\n"
+		     "2:	mov	(%%rbx), %%rax\n"
+		     "	loop	2b\n"
+		     "	mov	%[getppid], %%eax\n"
+		     "	syscall\n"
+		     "	dec	%%r8d\n"
+		     "	jnz	1b\n"
+		     "	mov	%[disable], %%esi\n"
+		     "	mov	%[ioctl], %%eax\n"
+		     "	syscall\n"
+		     "	mov	%%r15, %%rsp\n"
+		     "	mov	%[rbp], %%rbp"
+		     : [rbp] "+m" (rbp)
+		     : "D" ((long)event), "b" (word), [stack] "m" (stack[PAGE / 2]),
+		       [ioctl] "i" (SYS_ioctl), [getppid] "i" (SYS_getppid),
+		       [enable] "i" (PERF_EVENT_IOC_ENABLE), [disable] "i" (PERF_EVENT_IOC_DISABLE)
+		     : "rax", "rcx", "rdx", "rsi", "r8", "r9", "r10", "r11", "r12", "r13", "r14",
+		       "r15", "memory", "cc");
 }
 
 static void record_into(int out, FIXTURE_DATA(privacy) *self, struct perf_event_attr *attr,
@@ -126,12 +166,10 @@ static void record_into(int out, FIXTURE_DATA(privacy) *self, struct perf_event_
 		become_nobody();
 	else
 		attr->exclude_kernel = 0;
-	ring = recorder == ROOT_ON_THE_CPU ? start(attr, -1, 0) : start(attr, 0, -1);
+	ring = recorder == ROOT_ON_THE_CPU ? prepare(attr, -1, 0) : prepare(attr, 0, -1);
 
 	for (int records = 0; records < (ring->aux ? RECORDS / 5 : RECORDS);) {
-		for (int i = 0; i < 3000; i++)
-			__atomic_load_n(self->word, __ATOMIC_RELAXED);
-		getppid();
+		read_recorded(ring->fd, self->word);
 		for (; (record = ring_next(ring)); records++) {
 			if (!ring->aux && write(out, record, record->size) < 0)
 				abort();
