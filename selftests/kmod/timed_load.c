@@ -3,6 +3,7 @@
  * Times loads at user addresses, as ext_ibs does only where calibration finds
  * caches, which it never does under QEMU. Loading it is the test.
  */
+#include <linux/hw_breakpoint.h>
 #include <linux/module.h>
 #include <linux/sched.h>
 #include <linux/uaccess.h>
@@ -24,11 +25,41 @@ static bool leaves_smap_on(u64 addr)
 	return !(flags & X86_EFLAGS_AC);
 }
 
+static void count_hit(struct perf_event *event, struct perf_sample_data *data, struct pt_regs *regs)
+{
+	atomic_inc(event->overflow_handler_context);
+}
+
+/* The plain load shows that the watchpoint works, and is armed again. */
+static bool passes_watchpoints(u64 addr)
+{
+	atomic_t hits = ATOMIC_INIT(0);
+	struct perf_event_attr attr;
+	struct perf_event *watch;
+	bool passed;
+	u8 byte;
+
+	hw_breakpoint_init(&attr);
+	attr.bp_addr = addr;
+	attr.bp_len = HW_BREAKPOINT_LEN_1;
+	attr.bp_type = HW_BREAKPOINT_RW;
+	watch = register_user_hw_breakpoint(&attr, count_hit, &hits, current);
+	if (IS_ERR(watch))
+		return false;
+
+	passed = leaves_smap_on(addr) && !atomic_read(&hits) &&
+		 !copy_from_user(&byte, u64_to_user_ptr(addr), 1) && atomic_read(&hits);
+	unregister_hw_breakpoint(watch);
+	return passed;
+}
+
 static int __init timed_load_init(void)
 {
 	const u64 resident = current->mm->arg_start, unmapped = PAGE_SIZE;
 
-	return leaves_smap_on(resident) && leaves_smap_on(unmapped) ? 0 : -EINVAL;
+	if (!leaves_smap_on(resident) || !leaves_smap_on(unmapped))
+		return -EINVAL;
+	return passes_watchpoints(resident) ? 0 : -EDOM;
 }
 module_init(timed_load_init);
 

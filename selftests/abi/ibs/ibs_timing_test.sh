@@ -3,6 +3,7 @@
 . "$ROOT/selftests/lib/tap.sh"
 
 check "the guest has SMAP" grep -qw smap /proc/cpuinfo
-check "a timed load survives a user page, present or gone" insmod "$MODULES/timed_load.ko"
+check "a timed load survives a user page, present or gone, and trips no watchpoint" \
+	insmod "$MODULES/timed_load.ko"
 rmmod timed_load
 finish

@@ -13,15 +13,22 @@
 #define MAX_L2_SWEEP_BYTES	(8192 * KIB)
 
 #ifdef __KERNEL__
-#include <asm/asm.h>
+#include <linux/percpu.h>
+#include <asm/cpufeature.h>
+#include <asm/debugreg.h>
 #include <asm/smap.h>
+
+#include "kmod/lib/page_load.h"
 
 /* The page was the thread's a moment ago, but another thread may be unmapping it. */
 #define BEGIN_USER_LOAD		ASM_STAC "\n\t"
-#define END_USER_LOAD		"\n\t" ASM_CLAC "\n" _ASM_EXTABLE(1b, 2b)
+#define END_USER_LOAD		"\n\t" ASM_CLAC "\n" PAGE_FIXUP_ANY_FAULT(1b, 2b)
 #else
 #define BEGIN_USER_LOAD
 #define END_USER_LOAD
+#define hw_breakpoint_active()	false
+#define local_db_save()		0
+#define local_db_restore(dr7)	((void)(dr7))
 #endif
 
 static noinline s64 cycles_of_load(u64 addr)
@@ -43,7 +50,7 @@ static noinline s64 cycles_of_load(u64 addr)
  * with the clock speed and with the other hyperthread. So it is measured anew
  * on both sides of each load.
  */
-int ibs_time_load(u64 addr)
+static int time_load(u64 addr)
 {
 	u8 cached = 0;
 	s64 before = cycles_of_load((unsigned long)&cached);
@@ -53,6 +60,16 @@ int ibs_time_load(u64 addr)
 	cycles -= (before + after) / 2;
 	cycles = max_t(s64, cycles, -LATENCY_MAX);
 	return min_t(s64, cycles, LATENCY_MAX);
+}
+
+/* The thread's watchpoints see the kernel's loads too, and would count these as its own. */
+int ibs_time_load(u64 addr)
+{
+	unsigned long dr7 = hw_breakpoint_active() ? local_db_save() : 0;
+	int cycles = time_load(addr);
+
+	local_db_restore(dr7);
+	return cycles;
 }
 
 /* Three times the L2, whose size both vendors give in this leaf. */
@@ -107,8 +124,8 @@ static void time_probes(const u8 *memory, size_t l2_sweep, enum mem_level level,
 		asm volatile("mfence; clflush %0; mfence" : : "m" (*lines[i]) : "memory");
 
 	for (i = 0; i < PROBES; i++) {
-		ibs_time_load((unsigned long)lines[i] ^ IBS_FAR_LINE);
-		cycles[i] = ibs_time_load((unsigned long)lines[i]);
+		time_load((unsigned long)lines[i] ^ IBS_FAR_LINE);
+		cycles[i] = time_load((unsigned long)lines[i]);
 	}
 }
 
