@@ -8,6 +8,7 @@
 #include "kmod/lib/access/op.h"
 
 struct ext_driver;
+struct page;
 
 /* The neutral drivers and the architecture's own. Ends with NULL. */
 extern struct ext_driver *const ext_drivers[];
@@ -18,28 +19,32 @@ void arch_probe(void);
 /* The rate of the clock that stands in for cycles; 0 if there is none. */
 unsigned int arch_cycles_khz(void);
 
-/* One CPU's view of the interrupted thread. */
-struct arch_window;
-
-size_t arch_window_size(void);
+/* True for an emulator that says so. Its clock tells nothing of the work that was done. */
+bool arch_is_emulated(void);
 
 /* True for an interrupt of user code that the engine can run, in a task that has its memory. */
 bool arch_window_possible(struct pt_regs *regs);
 
 /**
- * arch_window_open() - Show the engine the current thread.
- * @window: This CPU's: arch_window_size() bytes, aligned to 64, and zeros at first.
- * @regs: Registers for which arch_window_possible() holds.
- * @start: Receives them in the engine's layout.
+ * arch_page_get() - Find one of the current thread's pages, without faulting.
+ * @addr: Any address that the thread chose.
+ * @right: What the thread is about to do there.
+ * @page: Receives its place in the direct map, and all that the thread may do there.
+ * @held: Receives what to give to put_page() afterwards, or NULL if there is no need.
  *
- * Context: Hard interrupt; interrupts stay off until arch_window_close().
- * Return: The host. Its page pointers are in the direct map.
+ * Context: Interrupts off, in a task that has user memory.
+ * Return: PMU_EXT_STOP_NONE, or why the page is out of reach.
  */
-struct engine_host *arch_window_open(struct arch_window *window, const struct pt_regs *regs,
-				     struct engine_regs *start);
+enum pmu_ext_stop arch_page_get(u64 addr, enum engine_page_right right, struct engine_page *page,
+				struct page **held);
 
-/* Let go of every page that the window reached. */
-void arch_window_close(struct arch_window *window);
+size_t arch_vectors_size(void);
+
+/* The vector_state of a struct engine_host, by way of arch_vectors_size() bytes at @image. */
+bool arch_vectors_save(void *image, struct engine_vectors *state);
+
+/* Where the current thread stands, given registers for which arch_window_possible() holds. */
+void arch_regs_import(struct engine_regs *to, const struct pt_regs *from);
 
 /* Copy the engine's registers into the kernel's layout. Those that it lacks are left alone. */
 void arch_regs_export(struct pt_regs *to, const struct engine_regs *from);

@@ -112,6 +112,18 @@ static inline bool compat_has_aux_action(const struct perf_event_attr *attr)
 #endif
 }
 
+/* Whether attaching a BPF program wraps the event's overflow handler in one that runs it. */
+#define COMPAT_HANDLER_RUNS_BPF COMPAT_HAS_BPF_HANDLER
+
+static inline bool compat_has_bpf(const struct perf_event *event)
+{
+#ifdef CONFIG_BPF_SYSCALL
+	return READ_ONCE(event->prog);
+#else
+	return false;
+#endif
+}
+
 /* Marks fields as filled in. Whoever adds one of variable size also adds up that size. */
 static inline void compat_sample_add(struct perf_sample_data *data, u64 field, size_t size)
 {

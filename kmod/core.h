@@ -9,6 +9,7 @@
 
 extern unsigned int ext_dropin;
 extern unsigned int ext_max_budget;
+extern unsigned int ext_max_irq_us;
 
 /* registry.c */
 
@@ -114,10 +115,12 @@ void ext_pace_kick(void);
  * @regs: The interrupted registers.
  * @period: What the record stands for, in the event's units.
  * @throttled: Whether the tick had to wait for its share of the CPU.
+ * @since: When the interrupt began, by sched_clock().
  *
  * Context: The timer interrupt.
  */
-void ext_tick_run(struct ext_event *ext, struct pt_regs *regs, u64 period, bool throttled);
+void ext_tick_run(struct ext_event *ext, struct pt_regs *regs, u64 period, bool throttled,
+		  u64 since);
 
 /* workspace.c */
 
@@ -190,6 +193,9 @@ void ext_trigger_put(struct ext_trigger *trigger);
  * Return: A count that never falls.
  */
 u64 ext_trigger_read(const struct ext_trigger *trigger);
+
+/* Whether perf stopped this CPU's counter at its last overflow. Interrupts must be off. */
+bool ext_trigger_throttled(const struct ext_trigger *trigger);
 
 /* netlink.c */
 

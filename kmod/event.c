@@ -198,6 +198,7 @@ static int init_inherited(struct perf_event *event, struct ext_pmu *pmu)
 
 	ext->event = event;
 	ext->period = 0;	/* so that its first start begins a period afresh */
+	ext->wait_left = 0;
 	event->pmu_private = ext;
 	event->destroy = destroy_inherited;
 	return 0;

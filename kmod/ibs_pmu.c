@@ -140,8 +140,10 @@ static struct attribute *memory_attrs[] = {
 	NULL
 };
 
-/* Tells perf report -D how to word the data source. */
 static struct attribute *caps_attrs[] = {
+	/* Without it, perf mem drops --ldlat on an AMD CPU. */
+	EXT_TEXT("ldlat", "1"),
+	/* Tells perf report -D how to word the data source. */
 	EXT_TEXT("zen4_ibs_extensions", "1"),
 	NULL
 };

@@ -8,9 +8,12 @@
 #define MAX_DROPIN		2
 /* A quarter of a second with interrupts off, at worst; not even root may ask for more. */
 #define BUDGET_LIMIT		(1U << 20)
+#define DEFAULT_MAX_IRQ_US	250
+#define UNSET			UINT_MAX
 
 unsigned int ext_dropin = 1;
 unsigned int ext_max_budget = 16384;
+unsigned int ext_max_irq_us = UNSET;
 
 static int set_dropin(const char *text, const struct kernel_param *param)
 {
@@ -20,6 +23,11 @@ static int set_dropin(const char *text, const struct kernel_param *param)
 static int set_max_budget(const char *text, const struct kernel_param *param)
 {
 	return param_set_uint_minmax(text, param, 1, BUDGET_LIMIT);
+}
+
+static int set_max_irq_us(const char *text, const struct kernel_param *param)
+{
+	return param_set_uint_minmax(text, param, 0, USEC_PER_SEC);
 }
 
 static const struct kernel_param_ops dropin_ops = {
@@ -32,12 +40,20 @@ static const struct kernel_param_ops max_budget_ops = {
 	.get = param_get_uint,
 };
 
+static const struct kernel_param_ops max_irq_us_ops = {
+	.set = set_max_irq_us,
+	.get = param_get_uint,
+};
+
 module_param_cb(dropin, &dropin_ops, &ext_dropin, 0444);
 MODULE_PARM_DESC(dropin,
 		 "0: own names only; 1: also serve cycles, ibs_op and intel_pt where absent (default); 2: also cpu");
 module_param_cb(max_budget, &max_budget_ops, &ext_max_budget, 0644);
 MODULE_PARM_DESC(max_budget,
 		 "Most instructions that an event may run ahead in one tick, 1-1048576 (default 16384)");
+module_param_cb(max_irq_us, &max_irq_us_ops, &ext_max_irq_us, 0644);
+MODULE_PARM_DESC(max_irq_us,
+		 "Microseconds that ticks may keep interrupts off, up to 1000000; 0: no limit (default 250, or 0 on an emulated CPU)");
 
 int ext_budget(u64 term, u32 fallback)
 {
@@ -63,6 +79,8 @@ static int __init ext_init(void)
 {
 	int err;
 
+	if (ext_max_irq_us == UNSET)
+		ext_max_irq_us = arch_is_emulated() ? 0 : DEFAULT_MAX_IRQ_US;
 	arch_probe();
 	ext_pace_init();
 	err = ext_trigger_init();

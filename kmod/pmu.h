@@ -13,9 +13,9 @@
 #include <linux/capability.h>
 #include <linux/perf_event.h>
 
-#include "kmod/arch.h"
 #include "kmod/lib/sample.h"
 #include "kmod/sysfs.h"
+#include "kmod/window.h"
 
 #define EXT_SCRATCH_SIZE	(32 * 1024)
 
@@ -27,6 +27,7 @@ struct ext_trigger;
 struct ext_counters {
 	u64 ticks;
 	u64 throttled;
+	u64 withheld;
 	u64 windows;
 	u64 records;
 	u64 insns;
@@ -101,6 +102,8 @@ struct ext_event {
 	u64 period;			/* for which @elapsed was gathered */
 	local64_t elapsed;		/* not yet covered by a tick */
 	u64 due;			/* CLOCK_MONOTONIC; U64_MAX for never */
+	u64 wait_left;			/* of its throttling, when it last left a CPU */
+	u64 added_at;			/* when it last came to one */
 };
 
 /* One CPU's workspace, valid for one tick. */
@@ -116,8 +119,8 @@ struct ext_tick {
 	/* The core's. */
 	struct ext_event *ext;
 	struct sampler *sampler;
-	struct arch_window *window;
-	u64 window_start;
+	u64 interrupt_start, window_start;	/* by sched_clock() */
+	struct ext_window window;
 
 	/* For the driver; it holds whatever the last tick of any driver left. */
 	u8 scratch[EXT_SCRATCH_SIZE] __aligned(64);
@@ -192,7 +195,9 @@ struct engine_host *ext_window_begin(struct ext_tick *tick, struct engine_regs *
  * @stop: Why the window ended.
  * @insns: How many instructions it ran.
  * @entries: How many branches or operations it gave.
+ *
+ * Return: False if a page failed under the window, whose results must then be dropped.
  */
-void ext_window_end(struct ext_tick *tick, enum pmu_ext_stop stop, u32 insns, unsigned int entries);
+bool ext_window_end(struct ext_tick *tick, enum pmu_ext_stop stop, u32 insns, unsigned int entries);
 
 #endif /* PMU_EXT_PMU_H */

@@ -12,7 +12,21 @@ static bool is_excluded(const struct perf_event_attr *attr, struct pt_regs *regs
 	return attr->exclude_kernel || (attr->exclude_idle && is_idle_task(current));
 }
 
-void ext_tick_run(struct ext_event *ext, struct pt_regs *regs, u64 period, bool throttled)
+/*
+ * perf's -u and --filter are BPF programs, and a record that has not met its program may be
+ * somebody else's. To run one safely takes bpf_prog_active and perf_prepare_sample(), and
+ * neither is exported. Older kernels run it from the overflow handler, which a trace never calls.
+ */
+static bool is_withheld(const struct perf_event *event)
+{
+	if (!compat_has_bpf(event) || (COMPAT_HANDLER_RUNS_BPF && !event->pmu->setup_aux))
+		return false;
+	pr_warn_once("an event has a BPF program (perf's -u or --filter), which a module cannot run: it gives no records\n");
+	return true;
+}
+
+void ext_tick_run(struct ext_event *ext, struct pt_regs *regs, u64 period, bool throttled,
+		  u64 since)
 {
 	struct ext_tick *tick = this_cpu_read(ext_workspace);
 	struct ext_driver *driver = ext->pmu->driver;
@@ -24,30 +38,37 @@ void ext_tick_run(struct ext_event *ext, struct pt_regs *regs, u64 period, bool 
 	tick->regs = *regs;
 	tick->has_window = arch_window_possible(regs);
 	tick->ext = ext;
+	tick->interrupt_start = since;
 
 	this_cpu_inc(driver->counters->ticks);
 	if (throttled)
 		this_cpu_inc(driver->counters->throttled);
-	driver->tick(ext, tick);
+	if (is_withheld(ext->event))
+		this_cpu_inc(driver->counters->withheld);
+	else
+		driver->tick(ext, tick);
 }
 
 struct engine_host *ext_window_begin(struct ext_tick *tick, struct engine_regs *start)
 {
-	tick->window_start = local_clock();
-	return arch_window_open(tick->window, &tick->regs, start);
+	tick->window_start = sched_clock();
+	arch_regs_import(start, &tick->regs);
+	ext_window_open(&tick->window, tick->interrupt_start,
+			READ_ONCE(ext_max_irq_us) * NSEC_PER_USEC);
+	return &tick->window.host;
 }
 
-void ext_window_end(struct ext_tick *tick, enum pmu_ext_stop stop, u32 insns, unsigned int entries)
+bool ext_window_end(struct ext_tick *tick, enum pmu_ext_stop stop, u32 insns, unsigned int entries)
 {
 	struct ext_counters *counters = this_cpu_ptr(tick->ext->pmu->driver->counters);
-
-	arch_window_close(tick->window);
+	bool sound = ext_window_close(&tick->window);
 
 	counters->windows++;
 	counters->insns += insns;
-	counters->entries += entries;
-	counters->stops[stop]++;
-	counters->engine_ns += local_clock() - tick->window_start;
+	counters->entries += sound ? entries : 0;
+	counters->stops[sound ? stop : PMU_EXT_STOP_PAGE_REFUSED]++;
+	counters->engine_ns += sched_clock() - tick->window_start;
+	return sound;
 }
 
 /* Every field is set, asked for or not: perf core derives some from others. */
@@ -59,25 +80,28 @@ static void report_access(struct perf_sample_data *data, const struct data_acces
 	compat_sample_add(data, PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC, 0);
 }
 
-void ext_sample_take(struct ext_tick *tick, const struct sample_request *request)
+static bool run_window(struct ext_tick *tick, const struct sample_request *request)
 {
 	struct sample *sample = &tick->sample;
 	struct engine_regs start = {};
-	struct engine_host *host;
+
+	sample_take(tick->sampler, ext_window_begin(tick, &start), &start, request, sample);
+	return ext_window_end(tick, sample->stop, sample->insns,
+			      request->subject == SAMPLE_OF_OP ? !!sample->op.selected :
+								 sample->branches.nr);
+}
+
+void ext_sample_take(struct ext_tick *tick, const struct sample_request *request)
+{
+	struct sample *sample = &tick->sample;
 
 	BUILD_BUG_ON(offsetof(struct sample_chain, ip) != sizeof(struct perf_callchain_entry));
 
-	if (!tick->has_window) {
+	if (!tick->has_window || !run_window(tick, request)) {
 		sample_clear(sample);
 		report_access(&tick->data, &sample->data);
 		return;
 	}
-
-	host = ext_window_begin(tick, &start);
-	sample_take(tick->sampler, host, &start, request, sample);
-	ext_window_end(tick, sample->stop, sample->insns,
-		       request->subject == SAMPLE_OF_OP ? !!sample->op.selected :
-							  sample->branches.nr);
 
 	arch_regs_export(&tick->regs, &sample->regs);
 	report_access(&tick->data, &sample->data);

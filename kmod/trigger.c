@@ -17,10 +17,13 @@
 
 /* An overflow takes more events than this to handle, so shorter periods mean nothing. */
 #define MIN_PERIOD	1000
+/* What perf core leaves in hw.interrupts when it stops a counter for the rest of a jiffy. */
+#define THROTTLED	U64_MAX
 
 struct trigger_cpu {
 	struct perf_event *counter;
 	local64_t events;
+	bool throttled;			/* at its last overflow */
 };
 
 struct ext_trigger {
@@ -42,12 +45,22 @@ u64 ext_trigger_read(const struct ext_trigger *trigger)
 	return local64_read(&this_cpu_ptr(trigger->cpus)->events);
 }
 
+/* A kernel counter has no ring for perf's THROTTLE record. */
+bool ext_trigger_throttled(const struct ext_trigger *trigger)
+{
+	if (!READ_ONCE(this_cpu_ptr(trigger->cpus)->throttled))
+		return false;
+	pr_warn_once("a trigger overflows faster than kernel.perf_event_max_sample_rate and misses events: lengthen its period\n");
+	return true;
+}
+
 static void overflowed(struct perf_event *counter, struct perf_sample_data *data,
 		       struct pt_regs *regs)
 {
 	struct trigger_cpu *mine = counter->overflow_handler_context;
 
 	local64_add(data->period, &mine->events);
+	WRITE_ONCE(mine->throttled, counter->hw.interrupts == THROTTLED);
 	ext_pace_kick();
 }
 
@@ -167,7 +180,10 @@ struct ext_trigger *ext_trigger_get(const struct ext_event *ext)
 		.freq = !ext->interval && wanted->freq,
 		.pinned = 1,
 		.exclude_user = wanted->exclude_user,
-		.exclude_kernel = wanted->exclude_kernel,
+		/* Windows run in kernel mode with the counter live, and are not the thread's. */
+		.exclude_kernel = wanted->exclude_kernel || !wanted->exclude_user,
+		/* No tick can see a guest, and a host that lends guests its PMU insists. */
+		.exclude_guest = 1,
 	};
 	struct ext_trigger *trigger;
 

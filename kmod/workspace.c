@@ -18,10 +18,10 @@ static atomic_t users;
 /* 0 while no memory is held. */
 static int hotplug_state;
 
-/* A workspace is a tick, then its window, then its sampler. */
+/* A workspace is a tick, then room for vector registers, then its sampler. */
 static size_t sampler_offset(void)
 {
-	return sizeof(struct ext_tick) + ALIGN(arch_window_size(), 64);
+	return sizeof(struct ext_tick) + ALIGN(arch_vectors_size(), 64);
 }
 
 static size_t workspace_size(void)
@@ -36,7 +36,7 @@ static int allocate_on(unsigned int cpu)
 	if (!tick)
 		return -ENOMEM;
 
-	tick->window = (void *)(tick + 1);
+	tick->window.vectors = tick + 1;
 	tick->sampler = (void *)tick + sampler_offset();
 	sampler_init(tick->sampler, get_random_u64());
 	per_cpu(ext_workspace, cpu) = tick;

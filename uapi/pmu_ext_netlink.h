@@ -28,6 +28,9 @@ enum pmu_ext_attr {
 	/* PMU_EXT_CMD_GET_COUNTERS */
 	PMU_EXT_A_COUNTERS,		/* nest of pmu_ext_counter_attr, repeated */
 	PMU_EXT_A_BYTES_PER_CPU,	/* u64: memory held now, 0 with no event open */
+
+	/* PMU_EXT_CMD_GET_INFO */
+	PMU_EXT_A_MAX_IRQ_US,		/* u32: the module parameter */
 	__PMU_EXT_A_COUNT
 };
 
@@ -57,13 +60,14 @@ enum pmu_ext_counter_attr {
 	PMU_EXT_A_COUNTER_PAD,
 	PMU_EXT_A_COUNTER_PMU,		/* string */
 	PMU_EXT_A_COUNTER_TICKS,	/* ticks served */
-	PMU_EXT_A_COUNTER_THROTTLED,	/* ticks put off to keep the CPU share */
+	PMU_EXT_A_COUNTER_THROTTLED,	/* ticks put off, or whose trigger perf throttled */
 	PMU_EXT_A_COUNTER_WINDOWS,	/* ticks that ran the engine */
 	PMU_EXT_A_COUNTER_INSNS,	/* instructions run ahead */
 	PMU_EXT_A_COUNTER_ENTRIES,	/* branches or operations reported */
 	PMU_EXT_A_COUNTER_ENGINE_NS,	/* time spent in windows */
 	PMU_EXT_A_COUNTER_STOPS,	/* binary: a u64 for each enum pmu_ext_stop */
 	PMU_EXT_A_COUNTER_RECORDS,	/* samples or bursts given to perf */
+	PMU_EXT_A_COUNTER_WITHHELD,	/* ticks dropped for a BPF program that cannot run */
 	__PMU_EXT_A_COUNTER_COUNT
 };
 

@@ -103,8 +103,8 @@ static void print_hardware(const struct status *status)
 
 static void print_pmus(const struct module_state *module)
 {
-	printf("\nModule: pmu_ext %s (dropin=%u, max_budget=%u)\n", module->version, module->dropin,
-	       module->max_budget);
+	printf("\nModule: pmu_ext %s (dropin=%u, max_budget=%u, max_irq_us=%u)\n", module->version,
+	       module->dropin, module->max_budget, module->max_irq_us);
 	for (size_t i = 0; i < module->nr_pmus; i++) {
 		const struct module_pmu *pmu = &module->pmus[i];
 
@@ -125,6 +125,9 @@ static void print_counters(const struct module_counters *counters)
 		return;
 	printf("    %-16s %llu\n", "ticks", counters->ticks);
 	printf("    %-16s %llu\n", "throttled ticks", counters->throttled);
+	if (counters->withheld)
+		printf("    %-16s %llu, for a BPF program (perf's -u or --filter) that cannot run\n",
+		       "withheld ticks", counters->withheld);
 	printf("    %-16s %llu\n", "records", counters->records);
 	printf("    %-16s %llu\n", "windows", counters->windows);
 	if (!counters->windows)
@@ -183,6 +186,7 @@ static void describe_counters(json_object *object, const struct module_counters 
 
 	field_number(object, "ticks", counters->ticks);
 	field_number(object, "throttled", counters->throttled);
+	field_number(object, "withheld", counters->withheld);
 	field_number(object, "records", counters->records);
 	field_number(object, "windows", counters->windows);
 	field_number(object, "instructions", counters->insns);
@@ -204,6 +208,7 @@ static void describe_module(json_object *object, const struct module_state *modu
 	field_text(object, "version", module->version);
 	field_number(object, "dropin", module->dropin);
 	field_number(object, "max_budget", module->max_budget);
+	field_number(object, "max_irq_us", module->max_irq_us);
 	list = field_array(object, "pmus");
 	for (size_t i = 0; i < module->nr_pmus; i++) {
 		const struct module_pmu *pmu = &module->pmus[i];

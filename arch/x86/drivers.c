@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which drivers x86-64 has, and what the neutral ones need of it. */
 #include <linux/vmalloc.h>
+#include <asm/processor.h>
 #include <asm/tsc.h>
 
 #include "arch/x86/lib/formats/ibs_regs.h"
@@ -12,6 +13,14 @@ struct ext_driver *const ext_drivers[] = { &ext_lbr_driver, &ext_ibs_driver, &ex
 unsigned int arch_cycles_khz(void)
 {
 	return tsc_khz;
+}
+
+bool arch_is_emulated(void)
+{
+	u32 leaves, name[3];
+
+	cpuid(0x40000000, &leaves, &name[0], &name[1], &name[2]);
+	return !memcmp(name, "TCGTCGTCGTCG", sizeof(name));
 }
 
 int arch_calibrate_loads(struct latency_classes *classes)

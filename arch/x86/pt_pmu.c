@@ -112,8 +112,9 @@ static size_t encode_burst(const struct pt_event *pt, struct ext_tick *tick,
 	stop = pt_burst_run(&scratch->burst, engine);
 	engine_get_regs(engine, &regs);
 	insns = engine_insns(engine);
-	ext_window_end(tick, stop, insns, scratch->burst.branches);
-	return insns ? pt_burst_end(&scratch->burst, regs.ip, insns) : 0;
+	if (!ext_window_end(tick, stop, insns, scratch->burst.branches) || !insns)
+		return 0;
+	return pt_burst_end(&scratch->burst, regs.ip, insns);
 }
 
 static void copy_to_ring(const struct pt_ring *ring, unsigned long head, const u8 *bytes,

@@ -32,6 +32,7 @@ PROBE(PENDING_IRQ, &event->pending_irq)				/* 6.1 */
 PROBE(CONTEXT_PMU, event->ctx->pmu)				/* gone in 6.2 */
 PROBE(DYN_SIZE, data->dyn_size)					/* 6.3 */
 PROBE(BRANCH_COUNTERS, data->br_stack_cntr)			/* 6.8 */
+PROBE(BPF_HANDLER, event->orig_overflow_handler)		/* gone in 6.10 */
 PROBE(PENDING_DISABLE_IRQ, &event->pending_disable_irq)		/* 6.11 */
 PROBE(AUX_ACTION, event->attr.aux_action)			/* 6.13 */
 PROBE(HRTIMER_SETUP, hrtimer_setup(NULL, NULL, 0, 0))		/* 6.13 */

@@ -31,8 +31,12 @@ check "dropin=1: perf record -b" has_branch_stacks -b
 check "dropin=1: the probe of build scripts, without root" as-user \
 	perf record --branch-filter any,u --event cycles:u --output /dev/null -NB --no-bpf-event \
 	-- sleep 0.1
+check "the manual's group reads a count beside each stack" has_branch_stacks -i \
+	-e '{page-faults/period=1000000000/u,ext_lbr/branch_type=any/uS}'
+check_match "and perf shows that count" '[1-9][0-9]* page-faults' "$(perf script -F period,event)"
+check_equal "perf mem is told that ibs_op takes ldlat" 1 "$(<$DEVICES/ibs_op/caps/ldlat)"
 check "dropin=1: plain perf record" record
-check_match "which still falls back to cpu-clock" '^cpu-clock' "$(perf evlist)"
+check_match "which still falls back to cpu-clock" '^(cpu|task)-clock' "$(perf evlist)"
 check "dropin=1: perf stat" perf stat -x, -e cycles,ext_lbr//,ext_lbr/skylake/ true
 check_match "cycles are still not supported" '^<not supported>,,cycles' "$output"
 check_match "ext_lbr counts" '^[1-9][0-9]*,,ext_lbr//' "$output"

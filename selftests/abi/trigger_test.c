@@ -10,8 +10,7 @@
 #include <kselftest_harness.h>
 
 #include "circuit.h"
-#include "events.h"
-#include "uapi/pmu_ext.h"
+#include "stress.h"
 #include "uapi/pmu_ext_pt.h"
 
 #define STAND_IN	"/sys/module/stand_in_pmu/parameters/"
@@ -143,6 +142,45 @@ TEST_F(trigger, the_count_is_in_the_counters_events)
 	EXPECT_EQ(totals.count % PERIOD, 0);
 	EXPECT_GE(totals.count, 4 * SAMPLES * PERIOD);
 	EXPECT_LT(totals.count, totals.running / 2);
+}
+
+TEST_F(trigger, the_counter_leaves_out_windows_and_guests)
+{
+	struct watch *both = on_branches(PERIOD), *kernel = on_branches(PERIOD);
+
+	both->attr.exclude_kernel = 0;
+	ASSERT_EQ(start(both, 0, -1), 0);
+	EXPECT_EQ(stand_in(STAND_IN "counts_kernel"), 0);
+	EXPECT_EQ(stand_in(STAND_IN "counts_guests"), 0);
+
+	/* This one runs no window. */
+	kernel->attr.exclude_kernel = 0;
+	kernel->attr.exclude_user = 1;
+	ASSERT_EQ(start(kernel, 0, -1), 0);
+	EXPECT_EQ(stand_in(STAND_IN "counts_kernel"), 1);
+}
+
+static bool throttling_was_logged(void)
+{
+	return !system("dmesg | grep -q 'pmu_ext: .*perf_event_max_sample_rate'");
+}
+
+TEST_F(trigger, perfs_throttling_is_counted_and_logged)
+{
+	struct watch *watch = on_branches(8 * PERIOD);
+	struct module_state before, after;
+
+	EXPECT_FALSE(throttling_was_logged());
+	module_read(&before);
+	ASSERT_EQ(write_file(STAND_IN "throttles", "1"), 0);
+	EXPECT_EQ(start(watch, 0, -1), 0);
+	for (int n = 0; n < SAMPLES; n++)
+		await(watch);
+	stop(watch);
+	ASSERT_EQ(write_file(STAND_IN "throttles", "0"), 0);
+	module_read(&after);
+	EXPECT_GE(after.pmus[LBR].throttled - before.pmus[LBR].throttled, SAMPLES);
+	EXPECT_TRUE(throttling_was_logged());
 }
 
 TEST_F(trigger, a_frequency_is_left_to_the_counter)

@@ -31,6 +31,16 @@ static bool has_branches = true;
 module_param(has_branches, bool, 0644);
 MODULE_PARM_DESC(has_branches, "Whether the branch counter exists");
 
+static bool throttles;
+module_param(throttles, bool, 0644);
+MODULE_PARM_DESC(throttles, "Whether every overflow is one too many for perf core");
+
+static int counts_kernel, counts_guests;
+module_param(counts_kernel, int, 0444);
+MODULE_PARM_DESC(counts_kernel, "Whether the last event asked to count kernel mode");
+module_param(counts_guests, int, 0444);
+MODULE_PARM_DESC(counts_guests, "Whether the last event asked to count guests");
+
 static atomic_t nmi_overflows, open_events;
 module_param_named(nmi_overflows, nmi_overflows.counter, int, 0444);
 MODULE_PARM_DESC(nmi_overflows, "Overflows delivered in NMI context");
@@ -71,7 +81,10 @@ static void overflow(struct perf_event *event, struct pt_regs *regs)
 		}
 		local64_add(hw->sample_period, &hw->period_left);
 		perf_sample_data_init(&data, 0, hw->sample_period);
+		/* As perf_event_overflow() marks it, which is not exported. */
+		hw->interrupts = READ_ONCE(throttles) ? U64_MAX : 0;
 		event->overflow_handler(event, &data, regs);
+		hw->interrupts = 0;
 		if (in_nmi())
 			atomic_inc(&nmi_overflows);
 	}
@@ -165,6 +178,8 @@ static int stand_in_event_init(struct perf_event *event)
 	if (has_branch_stack(event) || event->attr.precise_ip)
 		return -EOPNOTSUPP;
 
+	counts_kernel = !event->attr.exclude_kernel;
+	counts_guests = !event->attr.exclude_guest;
 	atomic_inc(&open_events);
 	event->destroy = stand_in_destroy;
 	return 0;

@@ -8,8 +8,8 @@ DEVICES=/sys/bus/event_source/devices
 reload-module
 pmu-user status --json >idle.json
 check_equal "version and parameters" \
-	"$(cat /sys/module/pmu_ext/{version,parameters/{dropin,max_budget}})" \
-	"$(jq -r '.module | .version, .dropin, .max_budget' idle.json)"
+	"$(cat /sys/module/pmu_ext/{version,parameters/{dropin,max_budget,max_irq_us}})" \
+	"$(jq -r '.module | .version, .dropin, .max_budget, .max_irq_us' idle.json)"
 check_equal "the PMUs are those in sysfs" \
 	"$(for pmu in "$DEVICES"/*/format/trigger; do
 		pmu=${pmu%/format/*}

@@ -54,6 +54,7 @@ static void take_counters(const struct nest *nest, struct module_counters *count
 	get_name(nest->attrs[PMU_EXT_A_COUNTER_PMU], counters->pmu);
 	get(nest->attrs[PMU_EXT_A_COUNTER_TICKS], &counters->ticks, sizeof(u64));
 	get(nest->attrs[PMU_EXT_A_COUNTER_THROTTLED], &counters->throttled, sizeof(u64));
+	get(nest->attrs[PMU_EXT_A_COUNTER_WITHHELD], &counters->withheld, sizeof(u64));
 	get(nest->attrs[PMU_EXT_A_COUNTER_WINDOWS], &counters->windows, sizeof(u64));
 	get(nest->attrs[PMU_EXT_A_COUNTER_RECORDS], &counters->records, sizeof(u64));
 	get(nest->attrs[PMU_EXT_A_COUNTER_INSNS], &counters->insns, sizeof(u64));
@@ -89,6 +90,9 @@ static int take_state(const struct nlattr *attr, void *context)
 		break;
 	case PMU_EXT_A_MAX_BUDGET:
 		get(attr, &state->max_budget, sizeof(u32));
+		break;
+	case PMU_EXT_A_MAX_IRQ_US:
+		get(attr, &state->max_irq_us, sizeof(u32));
 		break;
 	case PMU_EXT_A_BYTES_PER_CPU:
 		get(attr, &state->bytes_per_cpu, sizeof(u64));

@@ -1,0 +1,303 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Which kinds of page a window reads, and the reason that it gives for the others.
+ *
+ * DAX_FILE names a file on a DAX file system; pages_dax_long.sh makes one.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/io_uring.h>
+#include <sys/auxv.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#include <kselftest_harness.h>
+
+#include "stress.h"
+
+#define WINDOWS		30
+#define HUGE_BYTES	(2UL << 20)
+#define READ_WRITE	(PROT_READ | PROT_WRITE)
+#define FAILING_PAGE	"/sys/module/failing_page/parameters/"
+
+/*
+ * peek(byte, count, target, stride) tests a byte again and again. With a stride it first stores
+ * to the target, and moves both on. A pause costs an emulated CPU so much that ticks land there.
+ */
+asm("	.pushsection .text\n"
+"peek:	.rept 8\n"
+"	pause\n"
+"	.endr\n"
+"	jrcxz	1f\n"
+"	movb	$1, (%rdx)\n"
+"1:	cmpb	$0, (%rdi)\n"
+"saw_zero:\n"
+"	je	next\n"
+"saw_other:\n"
+"	jmp	next\n"
+"next:	add	%rcx, %rdi\n"
+"	add	%rcx, %rdx\n"
+"	dec	%esi\n"
+"	jnz	peek\n"
+"	ret\n"
+"peek_end:\n"
+"	.popsection\n");
+
+typedef void peek_t(const void *byte, int count, void *target, long stride);
+extern peek_t peek;
+extern const char saw_zero[], saw_other[], next[], peek_end[];
+
+struct trial {
+	void (*work)(struct trial *trial);
+	const char *code;		/* peek(), or a copy */
+	char *data;
+
+	/* What windows did. */
+	unsigned int zeros, others, addresses, in_vdso;
+	__u64 windows, stops[PMU_EXT_NR_STOPS];
+};
+
+static void note(struct trial *trial, const struct sample *sample)
+{
+	__u64 moved = trial->code - (const char *)peek;
+
+	trial->addresses += sample->addr == (__u64)trial->data;
+	/* The oldest branch may follow a load that the thread itself made. */
+	for (__u64 i = 0; i + 1 < sample->nr_branches; i++) {
+		__u64 from = sample->branches[i].from;
+
+		trial->zeros += from - moved == (__u64)saw_zero;
+		trial->others += from - moved == (__u64)saw_other;
+		trial->in_vdso += from - getauxval(AT_SYSINFO_EHDR) < 2 * PAGE_BYTES;
+	}
+}
+
+static void run(struct trial *trial, int pmu)
+{
+	struct perf_event_attr attr = recording_attr(pmu, NS_PER_MS);
+	struct module_state before, after;
+	static struct ring ring;
+	struct sample sample;
+
+	attr.disabled = 1;
+	if (ring_map(&ring, perf_open_self(&attr), 64))
+		abort();
+	module_read(&before);
+	while (trial->windows < WINDOWS) {
+		ioctl(ring.fd, PERF_EVENT_IOC_ENABLE, 0);
+		trial->work(trial);
+		ioctl(ring.fd, PERF_EVENT_IOC_DISABLE, 0);
+		while (ring_next_sample(&ring, &attr, &sample))
+			note(trial, &sample);
+		module_read(&after);
+		trial->windows = after.pmus[pmu].windows - before.pmus[pmu].windows;
+	}
+	for (int stop = 0; stop < PMU_EXT_NR_STOPS; stop++)
+		trial->stops[stop] = after.pmus[pmu].stops[stop] - before.pmus[pmu].stops[stop];
+	ring_unmap(&ring);
+	close(ring.fd);
+}
+
+static void read_often(struct trial *trial)
+{
+	((peek_t *)trial->code)(trial->data, 2000, NULL, 0);
+}
+
+static struct trial try(void (*work)(struct trial *trial), const void *code, void *data, int pmu)
+{
+	struct trial trial = { .work = work, .code = code, .data = data };
+
+	if (data == MAP_FAILED)
+		abort();
+	run(&trial, pmu);
+	return trial;
+}
+
+static struct trial reading(void *data)
+{
+	return try(read_often, peek, data, LBR);
+}
+
+static bool mostly(const struct trial *trial, enum pmu_ext_stop stop)
+{
+	return trial->stops[stop] > trial->windows / 2;
+}
+
+static bool read_as_zero(struct trial trial)
+{
+	return mostly(&trial, PMU_EXT_STOP_ENOUGH) && trial.zeros && !trial.others;
+}
+
+static bool read_as_other(struct trial trial)
+{
+	return mostly(&trial, PMU_EXT_STOP_ENOUGH) && !trial.zeros && trial.others;
+}
+
+static bool refused(struct trial trial)
+{
+	return mostly(&trial, PMU_EXT_STOP_PAGE_REFUSED) && !trial.zeros && !trial.others;
+}
+
+static char *anonymous(size_t size)
+{
+	return mmap(NULL, size, READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+static char *shared(int fd, off_t offset)
+{
+	return mmap(NULL, PAGE_BYTES, READ_WRITE, MAP_SHARED, fd, offset);
+}
+
+static char *written_page(void)
+{
+	return memset(anonymous(PAGE_BYTES), 1, PAGE_BYTES);
+}
+
+TEST(the_zero_page_is_read_as_zeros)
+{
+	EXPECT_TRUE(read_as_other(reading(written_page())));
+	EXPECT_TRUE(read_as_zero(reading(anonymous(PAGE_BYTES))));
+	EXPECT_GT(try(read_often, peek, anonymous(PAGE_BYTES), IBS).addresses, 0);
+}
+
+TEST(huge_pages_and_the_huge_zero_page_are_read)
+{
+	char *huge = (char *)(((__u64)anonymous(2 * HUGE_BYTES) + HUGE_BYTES - 1) & -HUGE_BYTES);
+	char *byte = huge + HUGE_BYTES / 2 + 3 * PAGE_BYTES;
+
+	ASSERT_EQ(madvise(huge, HUGE_BYTES, MADV_HUGEPAGE), 0);
+	EXPECT_TRUE(read_as_zero(reading(byte)));
+	madvise(huge, HUGE_BYTES, MADV_DONTNEED);
+	*byte = 1;
+	EXPECT_TRUE(read_as_other(reading(byte)));
+}
+
+/* Stores to each page in turn, and then reads the next, which is still the zero page. */
+static void store_and_read_on(struct trial *trial)
+{
+	const int pages = 64;
+
+	madvise(trial->data, HUGE_BYTES / 2, MADV_DONTNEED);
+	peek(trial->data, 1, NULL, 0);
+	for (int i = 0; i <= pages; i++)
+		__atomic_load_n(&trial->data[i * PAGE_BYTES], __ATOMIC_RELAXED);
+	peek(trial->data + PAGE_BYTES, pages, trial->data, PAGE_BYTES);
+}
+
+TEST(a_store_to_one_zero_page_shows_in_no_other)
+{
+	struct trial trial = try(store_and_read_on, peek, anonymous(HUGE_BYTES / 2), LBR);
+
+	EXPECT_GT(trial.stops[PMU_EXT_STOP_PAGE_READONLY], 0);
+	EXPECT_EQ(trial.others, 0);
+}
+
+static void read_the_clock(struct trial *trial)
+{
+	struct timespec now;
+
+	for (int i = 0; i < 20000; i++)
+		clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+}
+
+TEST(the_vdso_runs_and_its_data_is_refused)
+{
+	struct trial clock = try(read_the_clock, peek, NULL, LBR);
+
+	EXPECT_GT(clock.in_vdso, 0);
+	EXPECT_TRUE(mostly(&clock, PMU_EXT_STOP_PAGE_REFUSED));
+	EXPECT_TRUE(read_as_other(reading((void *)getauxval(AT_SYSINFO_EHDR))));
+}
+
+static void skip_the_load(int signal, siginfo_t *info, void *context)
+{
+	((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] = (greg_t)next;
+}
+
+static void read_and_fault(struct trial *trial)
+{
+	peek(trial->data, 100, NULL, 0);
+}
+
+TEST(execute_only_code_runs_and_is_not_read_as_data)
+{
+	struct sigaction action = { .sa_sigaction = skip_the_load, .sa_flags = SA_SIGINFO };
+	char *code = memcpy(anonymous(PAGE_BYTES), peek, peek_end - (const char *)peek);
+	struct trial denied;
+
+	if (pkey_alloc(0, 0) < 0)
+		SKIP(return, "this CPU has no protection keys");
+	ASSERT_EQ(mprotect(code, PAGE_BYTES, PROT_EXEC), 0);
+	EXPECT_TRUE(read_as_other(try(read_often, code, written_page(), LBR)));
+
+	sigaction(SIGSEGV, &action, NULL);
+	denied = try(read_and_fault, peek, code, LBR);
+	EXPECT_GT(denied.stops[PMU_EXT_STOP_FAULT], 0);
+	EXPECT_EQ(denied.zeros + denied.others, 0);
+}
+
+TEST(secret_memory_is_refused)
+{
+	int fd = syscall(447 /* memfd_secret */, 0);
+
+	if (fd < 0 && errno == ENOSYS)
+		SKIP(return, "this kernel has no secret memory");
+	ASSERT_EQ(ftruncate(fd, PAGE_BYTES), 0);
+	EXPECT_TRUE(refused(reading(shared(fd, 0))));
+}
+
+/* Older kernels map them by frame number, like a device. */
+TEST(an_io_uring_ring_is_read_or_refused)
+{
+	struct io_uring_params params = {};
+	int fd = syscall(SYS_io_uring_setup, 8, &params);
+	struct trial trial;
+
+	if (fd < 0 && errno == ENOSYS)
+		SKIP(return, "this kernel has no io_uring");
+	trial = reading(shared(fd, IORING_OFF_SQ_RING) + params.sq_off.ring_entries);
+	EXPECT_TRUE(read_as_other(trial) || refused(trial));
+}
+
+TEST(devices_are_refused)
+{
+	int uncached = open("/dev/mem", O_RDWR | O_SYNC), cached = open("/dev/mem", O_RDWR);
+
+	/* The VGA window has a struct page, and the hole below the PCI devices has none. */
+	EXPECT_TRUE(refused(reading(shared(uncached, 0xa0000))));
+	EXPECT_TRUE(refused(reading(shared(cached, 0xa0000))));
+	EXPECT_TRUE(refused(reading(shared(uncached, 0xe0000000))));
+}
+
+TEST(dax_is_refused)
+{
+	if (!getenv("DAX_FILE"))
+		SKIP(return, "pages_dax_long.sh runs this one");
+	EXPECT_TRUE(refused(reading(shared(open(getenv("DAX_FILE"), O_RDWR), 0))));
+}
+
+static int make_fail(const char *how, const void *page)
+{
+	char address[32];
+
+	if (system("rmmod failing_page 2>/dev/null; insmod \"$MODULES/failing_page.ko\""))
+		abort();
+	snprintf(address, sizeof(address), "%p", page);
+	return write_file(how, address);
+}
+
+TEST(a_poisoned_page_is_refused)
+{
+	char *page = written_page();
+	int status = make_fail(FAILING_PAGE "poison", page);
+
+	if (status == -EOPNOTSUPP)
+		SKIP(return, "this kernel does not handle memory errors");
+	ASSERT_EQ(status, 0);
+	EXPECT_TRUE(refused(reading(page)));
+	EXPECT_EQ(syscall(SYS_delete_module, "failing_page", 0), 0);
+}
+
+TEST_HARNESS_MAIN
