@@ -39,8 +39,8 @@ record_and_count()
 }
 
 record_and_count "empty stacks" -e ext_lbr/budget=1/u -j ind_call
-check "the first empty stacks are windows without a record" jq -e '.module.counters.ext_lbr |
-	.windows - .records | . > 0 and . <= 16' busy.json
+check "a filter for one kind of branch keeps its empty stacks" jq -e '.module.counters.ext_lbr |
+	.windows > 0 and .windows == .records' busy.json
 record_and_count "full stacks" -e ext_lbr//u -b
 check "every window has one stop, and took time" jq -e '.module.counters.ext_lbr |
 	.windows > 0 and (.stops | add) == .windows and .engine_ns > 0' busy.json
