@@ -124,6 +124,30 @@ static inline bool compat_has_bpf(const struct perf_event *event)
 #endif
 }
 
+static inline void compat_sample_init(struct perf_sample_data *data, u64 period)
+{
+	perf_sample_data_init(data, 0, period);
+#if COMPAT_HAS_CALLCHAIN_EARLY
+	data->callchain = NULL;
+#endif
+}
+
+/*
+ * Without sample_flags, perf core replaces a ready call chain with its own unless a bit of
+ * the event says not to. Only some of our samples have one, and a child inherits the bit as
+ * it stands, so it is set or cleared for each sample.
+ */
+static inline void compat_sample_ready(const struct perf_sample_data *data,
+				       struct perf_event *event)
+{
+#if COMPAT_HAS_CALLCHAIN_EARLY
+	u64 fields = event->attr.sample_type & ~__PERF_SAMPLE_CALLCHAIN_EARLY;
+
+	WRITE_ONCE(event->attr.sample_type,
+		   data->callchain ? fields | __PERF_SAMPLE_CALLCHAIN_EARLY : fields);
+#endif
+}
+
 /* Marks fields as filled in. Whoever adds one of variable size also adds up that size. */
 static inline void compat_sample_add(struct perf_sample_data *data, u64 field, size_t size)
 {

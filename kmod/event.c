@@ -30,7 +30,7 @@ static int check_attr(const struct perf_event_attr *attr)
 	if (PMU_EXT_TERM_GET(attr, PMU_EXT_TRIGGER) >= PMU_EXT_NR_TRIGGERS)
 		return -ERANGE;
 	/* Only perf_event_overflow() can do these, and it is not exported. */
-	if (attr->sigtrap || compat_has_aux_action(attr))
+	if (PERF_NEWER(attr)->sigtrap || compat_has_aux_action(attr))
 		return -EOPNOTSUPP;
 	return 0;
 }

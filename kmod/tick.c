@@ -34,7 +34,7 @@ void ext_tick_run(struct ext_event *ext, struct pt_regs *regs, u64 period, bool 
 	if (is_excluded(&ext->event->attr, regs))
 		return;
 
-	perf_sample_data_init(&tick->data, 0, period);
+	compat_sample_init(&tick->data, period);
 	tick->regs = *regs;
 	tick->has_window = arch_window_possible(regs);
 	tick->ext = ext;
@@ -124,11 +124,10 @@ void ext_sample_emit(struct ext_tick *tick)
 		compat_disable_soon(event);
 	}
 
+	compat_sample_ready(&tick->data, event);
 	write_sample(event, &tick->data, &tick->regs);
 	this_cpu_inc(tick->ext->pmu->driver->counters->records);
 
-	if (original->fasync && event->pending_kill) {
-		event->pending_wakeup = 1;
-		irq_work_queue(&event->pending_irq);
-	}
+	if (original->fasync && event->pending_kill)
+		compat_wake_soon(event);
 }

@@ -22,7 +22,7 @@ extern struct perf_sample_data *data;
 PROBE(TRUTH, event->attr.sample_type)
 PROBE(NONSENSE, event->no_such_field)
 
-/* No kernel without this is supported. */
+/* Tells the kernels that are too old from 5.10, which is the oldest that is supported. */
 PROBE(FAST_ONLY_GUP, get_user_pages_fast_only(0, 1, 0, NULL))
 
 PROBE(WEIGHT_UNION, data->weight.full)				/* 5.12 */
