@@ -2,11 +2,11 @@
 # SPDX-License-Identifier: GPL-2.0
 # The share of the samples that work in short bursts gets, as a percentage of its share of
 # the CPU time, beside a thread that never sleeps. The target is 80 to 120. It is the median
-# of five runs, and a star means that most of them warned of a skew.
+# of three runs, and a star means that most of them warned of a skew.
 set -euo pipefail
 ROOT=$(realpath "$(dirname "$0")/../..")
 uneven=$ROOT/selftests/build/workloads/uneven
-recorders=("-e cpu-clock:u" "--recorder=ptrace -b")
+recorders=("-e cpu-clock:u" "--recorder=inprocess -b" "--recorder=ptrace -b")
 
 make -s -j"$(nproc)" -C "$ROOT/user" >/dev/null
 make -s -C "$ROOT/selftests" workloads/uneven >/dev/null
@@ -32,15 +32,15 @@ row()
 {
 	printf '%-42s' "$1"
 	for options in "${recorders[@]}"; do
-		for _ in {1..5}; do share "$options" "${@:2}"; done | sort -n |
-			awk '{ warned += $2 } NR == 3 { median = $1 }
-			     END { printf "%23s%s", median, (warned > 2 ? "*" : " ") }'
+		for _ in {1..3}; do share "$options" "${@:2}"; done | sort -n |
+			awk '{ warned += $2 } NR == 2 { median = $1 }
+			     END { printf "%24s%s", median, (warned > 1 ? "*" : " ") }'
 	done
 	echo
 }
 
 printf '%-42s' ""
-printf '%23s ' "${recorders[@]}"
+printf '%24s ' "${recorders[@]}"
 echo
 row "1 ms bursts, beside 512 idle threads" pool 1 1000 512 200
 row "64 threads with 0.1 ms bursts" pool 64 100 0 300

@@ -23,6 +23,8 @@
 #define PAGE		4096L
 #define BLOCK		(1 << 20)
 
+typedef void *(*spinner_fn)(void *unused);
+
 static long cpu_time(void)
 {
 	struct timespec time;
@@ -41,7 +43,7 @@ static __attribute__((noipa)) void spin(long span)
 static void run_library(const char *path)
 {
 	void *library = dlopen(path, RTLD_NOW);
-	void *(**entry)(void *unused) = library ? dlsym(library, "entry") : NULL;
+	spinner_fn *entry = library ? dlsym(library, "entry") : NULL;
 
 	if (!entry)
 		error(1, 0, "%s", dlerror());

@@ -17,8 +17,12 @@
 #include <unistd.h>
 
 #define TRIAL_TURNS	200000L
-#define SPINNER(name)	static __attribute__((noipa)) void name(long turns)	\
-			{ for (long i = 0; i < turns; i++) asm volatile("imul %%eax, %%eax" ::: "eax"); }
+#define SPINNER(name)						\
+	static __attribute__((noipa)) void name(long turns)	\
+	{							\
+		for (long i = 0; i < turns; i++)		\
+			asm volatile("imul %%eax, %%eax" : : : "eax");	\
+	}
 
 SPINNER(trial)
 SPINNER(steady)
@@ -58,8 +62,10 @@ static void *idle(void *unused)
 
 static void *run_steadily(void *unused)
 {
-	for (; cut_up_turns < total_turns || steady_turns < total_turns; steady_turns += TRIAL_TURNS)
+	while (cut_up_turns < total_turns || steady_turns < total_turns) {
 		steady(TRIAL_TURNS);
+		steady_turns += TRIAL_TURNS;
+	}
 	return NULL;
 }
 

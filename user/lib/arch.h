@@ -75,7 +75,7 @@ struct arch_loop {
 };
 
 struct arch_loop_memory {
-	u8 *heap;		/* four arrays of 1 KiB; the first is read thrice, the second once */
+	u8 *heap;		/* 4 KiB; its first KiB is read thrice for each read of the next */
 	u8 *shared;		/* its first line is read and written, the next only read */
 	u64 *thread_local;	/* a word for each turn */
 };

@@ -30,6 +30,17 @@ read_late()
 	cat >perf.data
 }
 
+# judge_sleeper TITLE COMMAND...
+judge_sleeper()
+{
+	output=$("${@:2}" -c 1000000000000 -- sleep 0.1 2>&1)
+	if [[ $output == *ptrace_scope* ]]; then
+		skip "$1: a process that sleeps" "this user may not attach"
+	else
+		check_match "$1: a process that sleeps" 'no samples: the process ran for only' "$output"
+	fi
+}
+
 # judge TITLE OPTION...
 judge()
 {
@@ -48,12 +59,7 @@ judge()
 		2>warnings
 	sleeper=$(<pid)
 	check_match "$1: a daemon is named" "\[$sleeper\]: outlived the command" "$(<warnings)"
-	output=$("${record[@]}" -c 1000000000000 -p "$sleeper" -- sleep 0.1 2>&1)
-	if [[ $output == *ptrace_scope* ]]; then
-		skip "$1: a process that sleeps" "this user may not attach"
-	else
-		check_match "$1: a process that sleeps" 'no samples: the process ran for only' "$output"
-	fi
+	[[ $1 == inprocess ]] || judge_sleeper "$1" "${record[@]}" -p "$sleeper"
 	kill "$sleeper"
 	rm up
 
@@ -68,12 +74,13 @@ judge()
 	"${record[@]}" -I -- "$workloads/hard_to_follow" reload ./library.so \
 		"sleep 0.3; cp $workloads/lifecycle_second.so library.so"
 	check_equal "$1: a library that is written over and loaded again has both build ids" \
-		"$(for build in first second; do build_id "$workloads/lifecycle_$build.so"; done | sort)" \
+		"$(for n in first second; do build_id "$workloads/lifecycle_$n.so"; done | sort)" \
 		"$(ids_of library.so)"
 	check "$1: and no sample is blamed" pmu-user validate perf.data
 }
 
 judge ptrace --recorder=ptrace -b
+judge inprocess --recorder=inprocess -b
 if pmu-user record --quiet -e cpu-clock:u -- true 2>/dev/null; then
 	judge "the kernel's events" -e cpu-clock:u
 else

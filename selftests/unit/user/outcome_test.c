@@ -103,8 +103,11 @@ static void *count_records(void *context)
 
 	if (fread(body, sizeof(u64), 2, reader->pipe) != 2)
 		return NULL;
-	while (fread(&header, sizeof(header), 1, reader->pipe) &&
-	       fread(body, 1, header.size - sizeof(header), reader->pipe) + sizeof(header) == header.size) {
+	while (fread(&header, sizeof(header), 1, reader->pipe)) {
+		size_t size = header.size - sizeof(header);
+
+		if (fread(body, 1, size, reader->pipe) != size)
+			break;
 		reader->samples += header.type == PERF_RECORD_SAMPLE;
 		reader->lost += header.type == PERF_RECORD_LOST ? body[1] : 0;
 	}
@@ -119,7 +122,8 @@ TEST_F(outcome, samples_beyond_the_backlog_are_dropped_and_counted)
 		.type = PERF_RECORD_SAMPLE,
 		.sample = { .branches = branches, .nr_branches = ARRAY_SIZE(branches) },
 	};
-	const u64 fitting = (PERF_WRITER_BACKLOG_MIB << 20) / sizeof(branches), count = fitting + 100;
+	const u64 fitting = (PERF_WRITER_BACKLOG_MIB << 20) / sizeof(branches);
+	const u64 count = fitting + 100;
 	struct reader reader = {};
 	struct perf_writer *writer;
 	struct failure why;

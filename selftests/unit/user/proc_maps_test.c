@@ -5,13 +5,12 @@
 #include "user/lib/perfdata/proc.h"
 #include "kselftest_harness.h"
 
-#define TEN	"0123456789"
-#define LONG	TEN TEN TEN TEN TEN TEN TEN TEN TEN TEN TEN TEN TEN TEN TEN TEN TEN TEN TEN TEN
+#define LONG	"/0123456789012345678901234567890123456789012345678901234567890123456789012345678901"
 
 static const char listing[] =
 	"00400000-00452000 r-xp 00001000 fe:1a 173521      /bin/a b (deleted)\n"
-	"7f0000000000-7f0000002000 rw-s 00000000 00:01 7   /" LONG LONG "\n"
-	"ffffffffff600000-ffffffffff601000 ---p 00000000 00:00 0 \n";
+	"7f0000000000-7f0000002000 rw-s 00000000 00:01 7   " LONG LONG LONG "\n"
+	"ffffffffff600000-ffffffffff601000 ---p 00000000 00:00 0\x20\n";
 
 struct scan {
 	size_t at, piece, count;
@@ -43,18 +42,19 @@ TEST(every_field_is_read_however_the_text_arrives)
 	for (size_t piece = 1; piece < sizeof(listing); piece++) {
 		struct scan scan = { .piece = piece };
 		const struct perf_mmap *maps = scan.maps;
-		char buffer[PROC_MAPS_BUFFER_SIZE];
+		char text[PROC_MAPS_BUFFER_SIZE];
 
-		ASSERT_EQ(0, proc_maps_scan(read_piece, &scan, buffer, sizeof(buffer), keep, &scan));
+		ASSERT_FALSE(proc_maps_scan(read_piece, &scan, text, sizeof(text), keep, &scan));
 		ASSERT_EQ(3, scan.count);
 		ASSERT_TRUE(maps[0].start == 0x400000 && maps[0].len == 0x52000);
-		ASSERT_TRUE(maps[0].prot == (PROT_READ | PROT_EXEC) && maps[0].flags == MAP_PRIVATE);
+		ASSERT_TRUE(maps[0].prot == (PROT_READ | PROT_EXEC));
+		ASSERT_TRUE(maps[0].flags == MAP_PRIVATE && maps[1].flags == MAP_SHARED);
 		ASSERT_TRUE(maps[0].pgoff == 0x1000 && maps[0].inode == 173521);
 		ASSERT_TRUE(maps[0].major == 0xfe && maps[0].minor == 0x1a);
-		ASSERT_TRUE(maps[1].prot == (PROT_READ | PROT_WRITE) && maps[1].flags == MAP_SHARED);
+		ASSERT_TRUE(maps[1].prot == (PROT_READ | PROT_WRITE));
 		ASSERT_TRUE(maps[2].start == 0xffffffffff600000 && !maps[2].prot);
 		ASSERT_STREQ("/bin/a b (deleted)", scan.names[0]);
-		ASSERT_STREQ("/" LONG LONG, scan.names[1]);
+		ASSERT_STREQ(LONG LONG LONG, scan.names[1]);
 		ASSERT_STREQ("//anon", scan.names[2]);
 	}
 }

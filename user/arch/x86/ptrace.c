@@ -106,7 +106,8 @@ bool arch_vectors_read(pid_t tid, struct arch_vector_room *room, struct engine_v
 {
 	bool has_xsave = room->layout.enabled;
 	struct iovec area = { room->image, has_xsave ? X86_XSAVE_VECTOR_SIZE : X86_FXSAVE_SIZE };
+	long set = has_xsave ? NT_X86_XSTATE : NT_PRFPREG;
 
-	return !ptrace(PTRACE_GETREGSET, tid, has_xsave ? (long)NT_X86_XSTATE : NT_PRFPREG, &area) &&
+	return !ptrace(PTRACE_GETREGSET, tid, set, &area) &&
 	       x86_xsave_parse(&room->layout, room->image, area.iov_len, state);
 }

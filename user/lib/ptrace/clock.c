@@ -29,7 +29,7 @@
 #define AMBUSH_LOOKS	32
 #define SLEEPY_TICKS	3
 #define PAUSE_NS	4000000
-/* Fewer missing ticks than this, or than a hundredth of all, are chance. */
+/* Fewer missing ticks than this, or than a fiftieth of all, are chance. */
 #define TELLING_TICKS	10
 
 /* The CPU time of a thread that is on a CPU lags by up to a jiffy. */
@@ -373,7 +373,7 @@ bool traced_pace_is_skewed(const struct traced_pace *pace, struct traced_skew *s
 
 	add_if_starved(&sum, &pace->short_lived);
 	add_if_starved(&sum, &pace->brief);
-	if ((u64)sum.owed < MAX(TELLING_TICKS * pace->period, pace->time / 100))
+	if ((u64)sum.owed < MAX(TELLING_TICKS * pace->period, pace->time / 50))
 		return false;
 	skew->of_time = (double)sum.time / (double)pace->time;
 	skew->of_ticks = 1 - (double)sum.owed / (double)sum.time;

@@ -15,7 +15,7 @@ struct traced_thread {
 
 	/* The rest is the tracer's own. */
 	struct traced_repair repair;
-	bool continued_call;		/* one of its calls has been made with other arguments */
+	bool continued_call;		/* it has made a call that its program did not */
 	bool newborn;			/* it has yet to leave its first stop */
 	bool interrupted;		/* and not stopped yet */
 	bool root;			/* its process was named by the caller */

@@ -36,7 +36,8 @@ u64 traced_proc_field(pid_t tid, const char *name, const char *field, int base)
 {
 	char path[PATH_SIZE], value[32];
 
-	return strtoull(read_field(path_of(path, tid, name), field, value, sizeof(value)), NULL, base);
+	read_field(path_of(path, tid, name), field, value, sizeof(value));
+	return strtoull(value, NULL, base);
 }
 
 static bool can_read_memory(pid_t tid, void *addr)
@@ -57,12 +58,13 @@ int traced_proc_check(struct failure *why)
 	char text[PATH_SIZE];
 
 	if (!proc_is_ours())
-		return fail(why, "/proc is absent, or shows another pid namespace: mount this one's, as unshare --mount-proc does");
+		return fail(why,
+			    "/proc is absent, or shows another pid namespace: mount this one's, as unshare --mount-proc does");
 	for (size_t i = 0; i < ARRAY_SIZE(needed); i++)
 		if (access(path_of(text, getpid(), needed[i]), R_OK))
 			return fail(why, "tracing needs /proc/PID/%s: %m", needed[i]);
 	if (read_line(text, sizeof(text), "/proc/self/schedstat") && !strcmp(text, "0 0 0"))
-		return fail(why, "tracing needs /proc/PID/schedstat, which this kernel leaves at 0");
+		return fail(why, "tracing needs /proc/PID/schedstat, which stays at 0 here");
 	if (!can_read_memory(getpid(), text))
 		return fail(why, "tracing needs process_vm_readv(): %m");
 	return 0;

@@ -142,13 +142,14 @@ static void take_sample(struct recorder *recorder, const struct traced_thread *t
 {
 	traced_host_attach(recorder->host, thread->space, thread->tid);
 	if (stop->native) {
-		sample_take(recorder->sampler, &recorder->host->host, &stop->regs, &recorder->request,
-			    &recorder->taken);
+		sample_take(recorder->sampler, &recorder->host->host, &stop->regs,
+			    &recorder->request, &recorder->taken);
 	} else {
 		sample_clear(&recorder->taken);
 		recorder->taken.regs = stop->regs;
 		if (recorder->request.subject != SAMPLE_OF_TICK)
-			note(recorder, thread, "32-bit code, whose samples have no branches or addresses");
+			note(recorder, thread,
+			     "32-bit code, whose samples have no branches or addresses");
 	}
 	recorder->sample = (struct perf_sample){ 0 };
 	record_sample_fill(&recorder->sample, &recorder->regs, recorder->attr, &recorder->taken,

@@ -257,7 +257,8 @@ static bool moves_everything(pid_t tid, const struct arch_call *call)
 		return true;
 	if (call->nr == SYS_recvfrom && (flags & ~MSG_NOSIGNAL) != MSG_WAITALL)
 		return false;
-	if ((call->nr == SYS_sendto || call->nr == SYS_sendmsg) && flags & ~(MSG_NOSIGNAL | MSG_MORE))
+	if ((call->nr == SYS_sendto || call->nr == SYS_sendmsg) &&
+	    flags & ~(MSG_NOSIGNAL | MSG_MORE))
 		return false;
 	snprintf(path, sizeof(path), "/proc/%d/fd/%d", tid, fd);
 	if (stat(path, &file) || S_ISREG(file.st_mode) || S_ISBLK(file.st_mode))

@@ -14,6 +14,7 @@
 #include "user/lib/ptrace/proc.h"
 #include "user/lib/ptrace/threads.h"
 #include "user/lib/util/child.h"
+#include "user/lib/util/child_signals.h"
 
 #define SYSCALL_STOP		(SIGTRAP | 0x80)
 #define ROUND_NS		(NS_PER_SECOND / 10)
@@ -27,7 +28,7 @@ struct session {
 	struct tracer *tracer;
 	struct traced_threads threads;
 	struct child child;
-	sigset_t signals;
+	struct child_signals signals;
 	bool started;		/* a command has passed its first exec */
 	bool ending;
 	u64 next_round;
@@ -92,7 +93,7 @@ static void repair(struct session *session, struct traced_thread *thread,
 	if (stop->call.nr >= 0)
 		began = traced_clock_sleep_began(&thread->clock, traced_now());
 	traced_repair_stop(&thread->repair, thread->tid, stop, signal, began);
-	thread->continued_call |= thread->repair.transfer;
+	thread->continued_call |= thread->repair.transfer || (!stop->native && stop->leaving_call);
 	if (session->ending)
 		traced_repair_abandon(&thread->repair, thread->tid);
 }
@@ -296,19 +297,12 @@ static u64 run_clocks(struct session *session)
 
 static void sleep_until(struct session *session, u64 when)
 {
-	u64 now = traced_now(), span = when > now ? when - now : 0;
-	struct timespec timeout = { (time_t)(span / NS_PER_SECOND),
-				    (long)(span % NS_PER_SECOND) };
-	siginfo_t info;
-	int signal = sigtimedwait(&session->signals, &info, &timeout);
+	struct tracer *tracer = session->tracer;
+	u64 now = traced_now();
 
-	if (signal <= 0 || signal == SIGCHLD)
-		return;
-	if (!session->tracer->argv)
-		session->tracer->quit = true;
-	/* What the terminal sends has reached the command too. */
-	else if (session->tracer->running && (info.si_code != SI_KERNEL || signal == SIGHUP))
-		kill(session->tracer->running, signal);
+	if (child_signals_wait(&session->signals, tracer->running, MAX(when, now) - now) &&
+	    !tracer->argv)
+		tracer->quit = true;
 }
 
 /* Whether any thread would come to harm if the tracer went away now. */
@@ -403,28 +397,16 @@ static void *trace(void *context)
 
 static void run_session(struct session *session)
 {
-	static const int taken[] = { SIGCHLD, SIGINT, SIGTERM, SIGHUP };
-	sigset_t old_mask;
 	pthread_t thread;
 
-	sigemptyset(&session->signals);
-	for (size_t i = 0; i < ARRAY_SIZE(taken); i++) {
-		struct sigaction action;
-
-		/* As under nohup. */
-		sigaction(taken[i], NULL, &action);
-		if (taken[i] != SIGHUP || action.sa_handler != SIG_IGN)
-			sigaddset(&session->signals, taken[i]);
-	}
-	signal(SIGCHLD, SIG_DFL);
-	sigprocmask(SIG_BLOCK, &session->signals, &old_mask);
+	child_signals_take(&session->signals);
 	traced_files_raise_limit();
 	errno = pthread_create(&thread, NULL, trace, session);
 	if (errno)
 		session->result = fail(session->why, "cannot start the tracer: %m");
 	else
 		pthread_join(thread, NULL);
-	sigprocmask(SIG_SETMASK, &old_mask, NULL);
+	child_signals_restore(&session->signals);
 }
 
 int tracer_run(struct tracer *tracer, struct failure *why)

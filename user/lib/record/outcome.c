@@ -154,8 +154,8 @@ void outcome_observe(struct outcome *outcome, const struct perf_record *record)
 		break;
 	case PERF_RECORD_COMM:
 		if (record->comm.pid == record->comm.tid)
-			snprintf(process_of(outcome, (pid_t)record->comm.pid)->name, NAME_SIZE, "%s",
-				 record->comm.name);
+			snprintf(process_of(outcome, (pid_t)record->comm.pid)->name, NAME_SIZE,
+				 "%s", record->comm.name);
 		break;
 	default:
 		break;
@@ -231,7 +231,7 @@ static void find_survivors(struct outcome *outcome)
 static const char *why_stacks_are_empty(const struct perf_event_attr *attr)
 {
 	if (!(attr->branch_sample_type & PERF_SAMPLE_BRANCH_ANY))
-		return "most branch stacks are empty: the code has few branches that pass the filter";
+		return "most branch stacks are empty: few branches pass the filter";
 	return "most branch stacks are empty: the code is 32-bit, or cannot be read or run ahead";
 }
 
@@ -249,7 +249,8 @@ static void find_empty_stacks(struct outcome *outcome)
 		/* A recorder's note knows the cause better. */
 		if (!process->notes && 2 * process->empty_stacks > process->stacks &&
 		    (process->stacks >= TELLING_SAMPLES || 2 * empty > stacks))
-			outcome_note(outcome, process->pid, NULL, why_stacks_are_empty(outcome->attr));
+			outcome_note(outcome, process->pid, NULL,
+				     why_stacks_are_empty(outcome->attr));
 	}
 	if (2 * (empty + outcome->empty_kernel_stacks) > stacks &&
 	    outcome->empty_kernel_stacks >= empty)
@@ -309,7 +310,7 @@ static void explain_nothing(struct outcome *outcome, const struct perf_writer_to
 	else if (options->nr_spans)
 		outcome_warn(outcome, "%s: too little ran in the time that -D leaves", nothing);
 	else if (options->all_cpus)
-		outcome_warn(outcome, "%s: nothing that the event counts ran on those CPUs", nothing);
+		outcome_warn(outcome, "%s: the event never fired on those CPUs", nothing);
 	else if (options->nr_pids && attached != U64_MAX)
 		explain_by_time(outcome, nothing, attached - outcome->cpu_time_before, 0);
 	else if (options->nr_pids)
@@ -319,7 +320,7 @@ static void explain_nothing(struct outcome *outcome, const struct perf_writer_to
 		explain_by_time(outcome, nothing, nanoseconds(usage.ru_utime),
 				nanoseconds(usage.ru_stime));
 	else
-		outcome_warn(outcome, "%s: the recording ended before the command had run for long enough",
+		outcome_warn(outcome, "%s: the recording ended before the command had run enough",
 			     nothing);
 }
 
@@ -357,9 +358,11 @@ void outcome_report(struct outcome *outcome, const struct perf_writer_totals *to
 		outcome_warn(outcome,
 			     "no sample has a data address: the code touches no memory, or the event gives none");
 	if (totals->dropped || totals->aux_dropped)
-		outcome_warn(outcome, "%llu %s were dropped while the reader was over %d MiB behind",
+		outcome_warn(outcome,
+			     "%llu %s were dropped while the reader was over %d MiB behind",
 			     totals->dropped ?: totals->aux_dropped,
-			     totals->dropped ? "samples" : "bytes of trace", PERF_WRITER_BACKLOG_MIB);
+			     totals->dropped ? "samples" : "bytes of trace",
+			     PERF_WRITER_BACKLOG_MIB);
 	for (size_t i = 0; i < outcome->nr_notes; i++)
 		print_note(&outcome->notes[i]);
 }

@@ -134,9 +134,11 @@ static size_t map_build_id(void **files, const struct perf_mmap *map, u8 id[PERF
 		memcpy(id, map->build_id, map->build_id_size);
 		return map->build_id_size;
 	}
-	if (*map->filename != '/' || !strcmp(map->filename, PROC_MAPS_NO_NAME) || !find_file(&search))
+	if (*map->filename != '/' || !strcmp(map->filename, PROC_MAPS_NO_NAME) ||
+	    !find_file(&search))
 		return 0;
-	key.version = (struct file_version){ file->st_dev, file->st_ino, file->st_size, file->st_ctim };
+	key.version = (struct file_version){ file->st_dev, file->st_ino, file->st_size,
+					     file->st_ctim };
 	found = tfind(&key, files, compare_versions);
 	if (!found) {
 		known = must(malloc(sizeof(*known)));
@@ -211,7 +213,8 @@ const struct perf_event_header *build_ids_note_map(struct build_ids *ids,
 		return NULL;
 	name_node = tfind(name, &ids->names, compare_names);
 	if (!name_node)
-		return add_entry(ids, name, kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER,
+		return add_entry(ids, name,
+				 kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER,
 				 id, size);
 	/* A name lies right behind its entry. */
 	entry = *name_node - 1;
