@@ -8,7 +8,7 @@ static void print_mmap(FILE *out, u32 type, const struct perf_mmap *map)
 {
 	char text[4 * PATH_MAX];
 
-	fprintf(out, " %d/%d: [%#llx(%#llx) @ %#llx", map->pid, map->tid, map->start, map->len,
+	fprintf(out, " %d/%d: [0x%llx(0x%llx) @ %#llx", map->pid, map->tid, map->start, map->len,
 		map->pgoff);
 	if (type == PERF_RECORD_MMAP) {
 		fprintf(out, "]: %c", map->prot & PROT_EXEC ? 'x' : 'r');
