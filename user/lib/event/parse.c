@@ -56,7 +56,11 @@ static void add_name(const char *name, void *context)
 
 const char *event_term_value_name(const char *term, u64 value)
 {
-	return term_value_name(term_find(lbr_terms, term), value);
+	const char *word = NULL;
+
+	for (const struct pmu_terms *row = pmu_terms; row->pmu && !word; row++)
+		word = term_value_name(term_find(row->terms, term), value);
+	return word;
 }
 
 bool number_parse(const char *text, u64 *value)
@@ -189,7 +193,8 @@ int event_parse_modifiers(const char *letters, struct event_spec *spec, struct f
 	unsigned int precise = 0;
 
 	if (letters[strspn(letters, "ukhpPGHSDI")])
-		return fail(why, "the modifiers are u, k, h, p, P, G, H, S, D and I, not '%s'", letters);
+		return fail(why, "the modifiers are u, k, h, p, P, G, H, S, D and I, not '%s'",
+			    letters);
 	for (const char *at = letters; *at; at++)
 		precise += *at == 'p';
 	if (precise > MAX_PRECISE_IP)
