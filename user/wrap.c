@@ -58,7 +58,7 @@ static int make_link(const char *folder, const char *program, struct failure *wh
 	if (mkdir(folder, FOLDER_MODE) && errno != EEXIST)
 		return fail(why, "cannot create %s: %m", folder);
 	fd = open(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	if (fd < 0 || fstat(fd, &st) || st.st_uid != geteuid() || st.st_mode & (S_IWGRP | S_IWOTH))
+	if (fd < 0 || fstat(fd, &st) || st.st_uid != geteuid() || st.st_mode & 0022)
 		err = fail(why, "%s is not a folder of ours alone", folder);
 	/* Whatever the umask is, a command that changes its user must get in. */
 	else if (fchmod(fd, FOLDER_MODE) || (symlinkat(program, fd, "perf") && errno != EEXIST))
@@ -110,9 +110,9 @@ static void note_output(void)
 }
 
 static const char help[] =
-	"Run COMMAND with a stand-in for perf first on its PATH, so that its 'perf record'\n"
-	"lines work on this machine, with or without root. See 'pmu-user perf --help'."
-	"\vExamples:\n"
+	"Run COMMAND with a stand-in for perf first on its PATH, so that its\n"
+	"'perf record' lines work on this machine, with or without root.\n"
+	"See 'pmu-user perf --help'.\vExamples:\n"
 	"  pmu-user wrap -- ./build-with-bolt.sh\n"
 	"  pmu-user wrap -- perf record -e cycles:u -j any,u -- ./prog\n\n"
 	"Exit status: the command's; 126 or 127 if it cannot be run; 2 for bad usage.";
