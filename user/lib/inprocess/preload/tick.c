@@ -69,7 +69,7 @@ static bool announce_mappings(struct map_table *maps, const struct sample *sampl
 	       maps_residence(sample->regs.ip) == -ENOMEM;
 }
 
-static void take_sample(struct workspace *workspace, struct thread *thread, unsigned int copies)
+static void send_sample(struct workspace *workspace, struct thread *thread, unsigned int copies)
 {
 	struct ring_message *message = message_begin(RING_SAMPLE, thread->tid);
 	struct own_host *host = &workspace->host;
@@ -116,7 +116,7 @@ static void work(void *argument)
 		workspace->prepared = true;
 	}
 	if (copies)
-		take_sample(workspace, thread, copies);
+		send_sample(workspace, thread, copies);
 	threads_visit_some(pace_review);
 	/* A tick for the time spent here would find the thread where it was, perhaps for ever. */
 	thread->skip_tick = signals_tick_is_pending();
