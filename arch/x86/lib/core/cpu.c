@@ -21,7 +21,7 @@ static const struct {
 	u8 word;
 	u8 bit;
 	u8 xcr0;
-} extensions[X86_NR_ISAS] = {
+} extensions[X86_ISA_LZCNT] = {
 	[X86_ISA_SSE3]		  = { LEAF_1_ECX, 0, 0 },
 	[X86_ISA_SSSE3]		  = { LEAF_1_ECX, 9, 0 },
 	[X86_ISA_SSE41]		  = { LEAF_1_ECX, 19, 0 },
@@ -35,7 +35,6 @@ static const struct {
 	[X86_ISA_MOVBE]		  = { LEAF_1_ECX, 22, 0 },
 	[X86_ISA_POPCNT]	  = { LEAF_1_ECX, 23, 0 },
 	[X86_ISA_LAHF]		  = { LEAF_EXT_1_ECX, 0, 0 },
-	[X86_ISA_LZCNT]		  = { LEAF_EXT_1_ECX, 5, 0 },
 	[X86_ISA_BMI1]		  = { LEAF_7_EBX, 3, 0 },
 	[X86_ISA_BMI2]		  = { LEAF_7_EBX, 8, 0 },
 	[X86_ISA_ADX]		  = { LEAF_7_EBX, 19, 0 },
@@ -88,14 +87,24 @@ static void read_words(u32 *words)
 		words[LEAF_D_1_EAX] = x86_cpuid(0xd, 1).eax;
 }
 
+/* A hypervisor can hide these from CPUID, but cannot change what their bytes do. */
+static u64 probe_counts(void)
+{
+	u32 leading, trailing = 0;
+
+	asm("lzcnt %1, %0" : "=r"(leading) : "r"(1) : "cc");
+	asm("tzcnt %1, %0" : "+r"(trailing) : "r"(0) : "cc");
+	return (u64)(leading == 31) << X86_ISA_LZCNT | (u64)(trailing == 32) << X86_ISA_TZCNT;
+}
+
 void x86_cpu_detect(struct x86_cpu *cpu)
 {
 	u32 words[NR_WORDS] = {};
 
 	read_words(words);
 	cpu->xcr0 = words[LEAF_1_ECX] & CPUID_OSXSAVE ? read_xcr0() : 0;
-	cpu->isa = BIT_ULL(X86_ISA_BASE);
-	for (unsigned int isa = X86_ISA_BASE + 1; isa < X86_NR_ISAS; isa++) {
+	cpu->isa = BIT_ULL(X86_ISA_BASE) | probe_counts();
+	for (unsigned int isa = X86_ISA_BASE + 1; isa < ARRAY_SIZE(extensions); isa++) {
 		if ((words[extensions[isa].word] >> extensions[isa].bit & 1) &&
 		    !(extensions[isa].xcr0 & ~cpu->xcr0))
 			cpu->isa |= BIT_ULL(isa);

@@ -21,7 +21,6 @@ enum x86_isa {
 	X86_ISA_MOVBE,
 	X86_ISA_POPCNT,
 	X86_ISA_LAHF,
-	X86_ISA_LZCNT,
 	X86_ISA_BMI1,
 	X86_ISA_BMI2,
 	X86_ISA_ADX,
@@ -46,6 +45,9 @@ enum x86_isa {
 	X86_ISA_AVX512VNNI,
 	X86_ISA_AVX512BITALG,
 	X86_ISA_AVX512VPOPCNTDQ,
+	/* Without these two the instructions still run, but as bsr and bsf. */
+	X86_ISA_LZCNT,
+	X86_ISA_TZCNT,
 	X86_NR_ISAS
 };
 

@@ -50,7 +50,7 @@ enum pmu_ext_stop x86_integer_admit(const struct x86_cpu *cpu, struct x86_insn *
 		return PMU_EXT_STOP_UNSUPPORTED;
 
 	/* Older CPUs ignore the prefix that makes these two. */
-	if (insn->op == X86_OP_TZCNT && !x86_cpu_has(cpu, X86_ISA_BMI1))
+	if (insn->op == X86_OP_TZCNT && !x86_cpu_has(cpu, X86_ISA_TZCNT))
 		insn->op = X86_OP_BSF;
 	if (insn->op == X86_OP_LZCNT && !x86_cpu_has(cpu, X86_ISA_LZCNT))
 		insn->op = X86_OP_BSR;
