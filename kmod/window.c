@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "kmod/compat.h"
 
+#include <linux/cred.h>
 #include <linux/mm.h>
 #include <linux/nospec.h>
 #include <linux/sched/clock.h>
@@ -56,6 +57,7 @@ void ext_window_open(struct ext_window *window, u64 since, u64 limit_ns)
 		.map_page = map_page,
 		.vector_state = vector_state,
 		.out_of_time = out_of_time,
+		.owner = (u64)__kuid_val(current_euid()) << 32 | __kuid_val(current_uid()),
 		.shadow_stack = compat_has_shadow_stack(current),
 	};
 	/* The last quarter is for the engine to notice, and for the call chain and the record. */

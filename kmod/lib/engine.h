@@ -66,12 +66,18 @@ struct engine_host {
 	bool (*vector_state)(struct engine_host *host, struct engine_vectors *state);
 	/*
 	 * Optional. Told of each data access before the engine touches its cache
-	 * line. The instruction may still stop the window after that.
+	 * line. The instruction may still stop the window after that. Set it before
+	 * engine_start() or engine_step().
 	 */
 	void (*observe)(struct engine_host *host, const struct engine_access *access);
 	void *observer;		/* the observer's own state */
 	/* Optional. Asked at most 256 instructions apart; true ends the window. */
 	bool (*out_of_time)(struct engine_host *host);
+	/*
+	 * Whose code this is. Translated code is kept from window to window, and is
+	 * erased when this changes, so that no user's windows depend on another's code.
+	 */
+	u64 owner;
 	/* The thread has a shadow stack, so reading its pointer is no longer a no-op. */
 	bool shadow_stack;
 };
@@ -116,7 +122,7 @@ struct engine;
 /**
  * engine_size() - Bytes that an engine needs, aligned to 64.
  *
- * Return: A constant, at most 192 KiB.
+ * Return: A constant, at most 448 KiB.
  */
 size_t engine_size(void);
 
@@ -141,13 +147,20 @@ void engine_start(struct engine *engine, struct engine_host *host,
  * @engine: The engine.
  * @log: Receives the branches, oldest first.
  *
- * Return: PMU_EXT_STOP_ENOUGH with the engine at the last branch's target, from
- * where it can run on; otherwise why the window ended.
+ * Return: PMU_EXT_STOP_ENOUGH with the engine at the last branch's target or at a
+ * pause, from where it can run on; otherwise why the window ended.
  */
 enum pmu_ext_stop engine_run(struct engine *engine, struct engine_branch_log *log);
 
 /**
- * engine_step() - Run one instruction; a string operation runs whole.
+ * engine_pause_at() - Make engine_run() return PMU_EXT_STOP_ENOUGH at a count of instructions.
+ * @engine: The engine. An observer may call this too; its instruction is finished first.
+ * @insns: As engine_insns() counts; U32_MAX for never, as at the start.
+ */
+void engine_pause_at(struct engine *engine, u32 insns);
+
+/**
+ * engine_step() - Run one instruction; a string operation runs whole. Cancels any pause.
  * @engine: The engine.
  * @branch: Describes the instruction; of class BRANCH_NONE for no branch.
  *
@@ -168,7 +181,7 @@ u64 engine_get_regs(const struct engine *engine, struct engine_regs *regs);
  * engine_insns() - Instructions run since the window began.
  * @engine: The engine.
  *
- * Return: The count.
+ * Return: The count; for an observer, without the instruction that is running.
  */
 u32 engine_insns(const struct engine *engine);
 

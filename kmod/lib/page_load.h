@@ -56,14 +56,6 @@ static __always_inline u64 page_load64(const u8 *from)
 	return value;
 }
 
-static __always_inline u32 page_load32(const u8 *from)
-{
-	u32 value;
-
-	PAGE_LOAD("movl %1, %0", value, (const u8 (*)[4])from);
-	return value;
-}
-
 static __always_inline u8 page_load8(const u8 *from)
 {
 	u8 value;

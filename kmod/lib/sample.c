@@ -12,7 +12,6 @@ struct sampler {
 	/* Of the window that is running. */
 	const struct sample_request *request;
 	struct sample *sample;
-	bool past_the_stack;
 	union {
 		struct lbr_ring ring;
 		u8 tagger[IBS_TAGGER_MAX_SIZE] __aligned(8);
@@ -124,15 +123,16 @@ static void take_tick(struct sampler *sampler, struct engine_host *host,
 	walk_frames(sampler, regs);
 }
 
-static void observe_beside_branches(struct engine_host *host, const struct engine_access *access)
+static void observe_for_balance(struct engine_host *host, const struct engine_access *access)
 {
-	struct sampler *sampler = host->observer;
-	struct ibs_op *op = &sampler->sample->op;
+	lbr_balance_touch(host->observer, access->addr);
+}
 
-	if (!sampler->past_the_stack) {
-		if (sampler->request->branches.balance)
-			lbr_balance_touch(&sampler->balance, access->addr);
-	} else if (!op->selected) {
+static void observe_first_access(struct engine_host *host, const struct engine_access *access)
+{
+	struct ibs_op *op = host->observer;
+
+	if (!op->selected) {
 		op->selected = 1;
 		op->operand = (struct ibs_operand){ *access, { .level = MEM_LEVEL_UNKNOWN } };
 	}
@@ -149,9 +149,8 @@ static void take_branches(struct sampler *sampler, struct engine_host *host,
 	struct engine_branch next;
 	unsigned int nr;
 
-	host->observe = lbr->balance || request->next_access ? observe_beside_branches : NULL;
-	host->observer = sampler;
-	sampler->past_the_stack = false;
+	host->observe = lbr->balance ? observe_for_balance : NULL;
+	host->observer = &sampler->balance;
 	engine_start(engine, host, regs, lbr->budget);
 	if (lbr->balance)
 		sample->stop = lbr_balance_capture(&sampler->balance, request->salt, lbr, engine,
@@ -164,9 +163,11 @@ static void take_branches(struct sampler *sampler, struct engine_host *host,
 	/* Consumers follow the code from the newest branch's target to the sample's ip. */
 	engine_get_regs(engine, &sample->regs);
 	walk_frames(sampler, &sample->regs);
-	sampler->past_the_stack = true;
-	if (request->next_access && sample->stop != PMU_EXT_STOP_TIME)
+	if (request->next_access && sample->stop != PMU_EXT_STOP_TIME) {
+		host->observe = observe_first_access;
+		host->observer = &sample->op;
 		engine_step(engine, &next);
+	}
 }
 
 static void take_op(struct sampler *sampler, struct engine_host *host,

@@ -16,7 +16,7 @@ verdict()
 {
 	"$rank" --freq 4000 "$@" 2>report >/dev/null || { echo "it failed"; return; }
 	awk 'NR == 1 { all = $1 }
-	     $3 == "stores_full" && $4 == "rep" { long += $2 }
+	     $3 == "pages_full" && $4 == "rep" { long += $2 }
 	     END { counted = $(NF - 2) + 0
 		   if (counted < 20 || counted < 0.8 * all) print "too few windows count"
 		   else if ($NF + 0 >= 98) print "full"
@@ -44,7 +44,7 @@ loop()
 	cc -O1 -minline-all-stringops -mstringop-strategy=rep_byte -x c -o loop - <<-EOF || exit
 		#include <string.h>
 		#include <time.h>
-		char a[1 << 20], b[1 << 20];
+		char a[1 << 22], b[1 << 22];
 		volatile int small = 100, large = sizeof(a);
 		int main(void)
 		{
@@ -60,8 +60,11 @@ loop()
 check_match "short strings are sampled" '^(full|short)$' \
 	"$(loop 'memset(a, 1, small); memcpy(b, a, small)')"
 check_match "and end no window" 'full (100|[89][0-9])\.[0-9]*%$' "$(tail -n 1 report)"
-check_equal "a loop of long strings falls short" short "$(loop 'memset(a, 1, large); i += 999')"
-check_match "by them" 'stores_full +rep stos' "$(<report)"
+check_equal "nor do strings of 256 KiB" full \
+	"$(loop 'memset(a, 1, large / 16); memcpy(b, a, large / 16); i += 9999
+		 for (volatile int j = 0; j < 40; j++)')"
+check_equal "a loop of longer strings falls short" short "$(loop 'memset(a, 1, large); i += 999')"
+check_match "by them" 'pages_full +rep stos' "$(<report)"
 check_equal "so does a loop that no window passes" short "$(loop '__builtin_ia32_rdtsc()')"
 check_match "its instruction is named" 'unknowable +rdtsc +\(loop\+0x' "$(<report)"
 check_equal "windows that all meet a system call are no pass" "too few windows count" \

@@ -2,7 +2,8 @@
 /*
  * The draw is a reservoir of one: the nth selected instruction replaces the tag
  * with probability 1/n. So the window runs once, however early it ends, and all
- * that is reported comes from one view of memory.
+ * that is reported comes from one view of memory. Which one replaces it next is
+ * drawn in advance, and the engine runs freely up to there.
  */
 #include "kmod/lib/access/lines.h"
 #include "kmod/lib/access/tag.h"
@@ -13,8 +14,14 @@
 
 struct ibs_tagger {
 	const struct ibs_request *request;
+	struct engine *engine;
 	u64 random;
-	/* Of the instruction that is running: */
+	bool all;		/* every instruction is selected */
+	bool stepping;		/* the instruction that is running may be tagged */
+	u32 count;		/* of those selected so far, unless all are */
+	u32 next;		/* the count at which the tag moves */
+	/* Of the last instruction that was observed: */
+	u32 insn;
 	bool has_loaded, has_stored;
 	unsigned int nr_selected;
 	struct ibs_operand selected[MAX_OPERANDS];
@@ -27,7 +34,7 @@ static bool selects_load(const struct ibs_tagger *tagger, const struct ibs_touch
 {
 	const struct ibs_filter *filter = &tagger->request->filter;
 
-	if (ibs_filter_selects_all(filter))
+	if (tagger->all)
 		return true;
 	if (!filter->loads || !tagger->lines.timed)
 		return filter->loads;
@@ -36,24 +43,47 @@ static bool selects_load(const struct ibs_tagger *tagger, const struct ibs_touch
 	return touch->latency >= filter->min_latency;
 }
 
+static void turn_to(struct ibs_tagger *tagger, u32 insn)
+{
+	if (tagger->insn == insn)
+		return;
+	tagger->insn = insn;
+	tagger->has_loaded = false;
+	tagger->has_stored = false;
+	tagger->nr_selected = 0;
+}
+
 static void observe_access(struct engine_host *host, const struct engine_access *access)
 {
 	struct ibs_tagger *tagger = host->observer;
 	const struct ibs_filter *filter = &tagger->request->filter;
-	struct ibs_operand operand = { *access, ibs_lines_touch(&tagger->lines, access) };
+	struct ibs_touch touch = ibs_lines_touch(&tagger->lines, access);
+	struct ibs_operand *operand;
+	bool as_load;
 
+	if (unlikely(ibs_lines_full(&tagger->lines)))
+		engine_pause_at(tagger->engine, 0);
+	if (tagger->all && !tagger->stepping)
+		return;
+
+	turn_to(tagger, engine_insns(tagger->engine));
 	if (access->load ? tagger->has_loaded : tagger->has_stored)
 		return;
 	tagger->has_loaded |= access->load;
 	tagger->has_stored |= access->store;
 
-	if (!access->load || !selects_load(tagger, &operand.touch)) {
-		if (!access->store || (filter->loads && !filter->stores))
-			return;
+	as_load = access->load && selects_load(tagger, &touch);
+	if (!as_load && (!access->store || (filter->loads && !filter->stores)))
+		return;
+	if (!tagger->nr_selected && ++tagger->count + 1 == tagger->next)
+		engine_pause_at(tagger->engine, 0);
+
+	operand = &tagger->selected[tagger->nr_selected++ % MAX_OPERANDS];
+	if (tagger->stepping) {
+		*operand = (struct ibs_operand){ *access, touch };
 		/* With both bits set, read-modify-write would be reported as a load. */
-		operand.access.load = false;
+		operand->access.load = as_load;
 	}
-	tagger->selected[tagger->nr_selected++ % MAX_OPERANDS] = operand;
 }
 
 /* Moves the tag to the instruction that just ran, whose registers are in @op. */
@@ -76,41 +106,61 @@ static void move_tag(struct ibs_tagger *tagger, const struct engine_branch *bran
 		request->tagged(request->context, &op->regs);
 }
 
-static enum pmu_ext_stop draw(struct ibs_tagger *tagger, struct engine *engine,
-			      struct ibs_op *op)
+/* An instruction that was observed, and then stopped the window, does not count. */
+static u32 count_selected(const struct ibs_tagger *tagger)
 {
-	const struct ibs_request *request = tagger->request;
-	bool all = ibs_filter_selects_all(&request->filter);
-	/* Drawn in advance, so that registers are saved only when they may be needed. */
-	bool tag_next = true;
+	u32 insns = engine_insns(tagger->engine);
+
+	return tagger->all ? insns : tagger->count - (tagger->insn == insns && tagger->nr_selected);
+}
+
+/* A tag on the nth instruction outlasts the mth with probability n/m. */
+static u32 draw_next(struct ibs_tagger *tagger)
+{
+	u64 outlasted = ((u64)tagger->next << 32) / (draw_below(&tagger->random, U32_MAX) + 1ULL);
+
+	return min_t(u64, outlasted + 1, U32_MAX);
+}
+
+static enum pmu_ext_stop step(struct ibs_tagger *tagger, struct ibs_op *op)
+{
 	struct engine_branch branch;
-	enum pmu_ext_stop stop;
 	struct engine_regs before;
-	u64 undefined = 0;
+	u64 undefined = engine_get_regs(tagger->engine, &before);
+	enum pmu_ext_stop stop;
 
-	while (!ibs_lines_full(&tagger->lines)) {
-		if (tag_next)
-			undefined = engine_get_regs(engine, &before);
-		tagger->has_loaded = false;
-		tagger->has_stored = false;
-		tagger->nr_selected = 0;
-		stop = engine_step(engine, &branch);
-		if (stop)
-			return stop;
-
-		if (all || tagger->nr_selected) {
-			op->selected++;
-			if (tag_next) {
-				op->regs = before;
-				op->undefined_flags = undefined;
-				move_tag(tagger, &branch, op);
-			}
-			tag_next = !draw_below(&tagger->random, op->selected + 1);
-		}
-		if (request->first_only)
-			break;
+	turn_to(tagger, engine_insns(tagger->engine));
+	stop = engine_step(tagger->engine, &branch);
+	if (stop)
+		return stop;
+	if (tagger->all || tagger->nr_selected) {
+		op->regs = before;
+		op->undefined_flags = undefined;
+		move_tag(tagger, &branch, op);
+		tagger->next = draw_next(tagger);
 	}
 	return PMU_EXT_STOP_ENOUGH;
+}
+
+static enum pmu_ext_stop skip(struct ibs_tagger *tagger)
+{
+	struct engine_branch unused;
+	struct engine_branch_log log = { .entries = &unused, .capacity = 1 };
+
+	engine_pause_at(tagger->engine, tagger->all ? tagger->next - 1 : U32_MAX);
+	return engine_run(tagger->engine, &log);
+}
+
+static enum pmu_ext_stop draw(struct ibs_tagger *tagger, struct ibs_op *op)
+{
+	enum pmu_ext_stop stop;
+
+	do {
+		tagger->stepping = count_selected(tagger) + 1 == tagger->next;
+		stop = tagger->stepping ? step(tagger, op) : skip(tagger);
+	} while (stop == PMU_EXT_STOP_ENOUGH && !tagger->request->first_only &&
+		 !ibs_lines_full(&tagger->lines));
+	return stop;
 }
 
 enum pmu_ext_stop ibs_tag(struct ibs_tagger *tagger, struct engine *engine,
@@ -122,12 +172,18 @@ enum pmu_ext_stop ibs_tag(struct ibs_tagger *tagger, struct engine *engine,
 	host->observe = observe_access;
 	host->observer = tagger;
 	tagger->request = request;
+	tagger->engine = engine;
 	tagger->random = mix64(request->seed);
+	tagger->all = ibs_filter_selects_all(&request->filter);
+	tagger->count = 0;
+	tagger->next = 1;
+	tagger->insn = U32_MAX;
 	ibs_lines_start(&tagger->lines, request);
 	ibs_op_clear(op);
 
 	engine_start(engine, host, regs, request->budget);
-	stop = draw(tagger, engine, op);
+	stop = draw(tagger, op);
+	op->selected = count_selected(tagger);
 	ibs_lines_finish(&tagger->lines);
 	return stop;
 }

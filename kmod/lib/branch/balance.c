@@ -15,41 +15,49 @@ void lbr_balance_touch(struct lbr_balance *balance, u64 addr)
 	u16 *slot = &balance->recent[hash % LBR_BALANCE_LINES];
 	u16 tag = hash >> 48;
 
-	balance->cold_lines += *slot != tag;
+	if (*slot == tag)
+		return;
 	*slot = tag;
+	balance->cold_lines++;
+	engine_pause_at(balance->engine, 0);
 }
 
-static u64 time_spent(const struct lbr_balance *balance, const struct engine *engine,
-		      u64 branches)
+static u64 time_left(const struct lbr_balance *balance, u64 allowance, u32 insns, u64 branches)
 {
-	return engine_insns(engine) + branches * BRANCH_TIME +
-	       (u64)balance->cold_lines * COLD_LINE_TIME;
+	u64 spent = insns + branches * BRANCH_TIME + (u64)balance->cold_lines * COLD_LINE_TIME;
+
+	return allowance - min_t(u64, spent, allowance);
 }
 
+/*
+ * The stack ends with the first branch at which no time is left. Each stretch may spend
+ * half of what is left on instructions and half on branches, and a cold line ends it.
+ */
 enum pmu_ext_stop lbr_balance_capture(struct lbr_balance *balance, u64 salt,
 				      const struct lbr_request *request, struct engine *engine,
 				      struct lbr_ring *ring, struct perf_branch_entry *entries,
 				      unsigned int *nr)
 {
-	u64 allowance = (u64)request->depth * TIME_PER_ENTRY;
-	unsigned int branches = 0, newest = request->depth;
-	struct lbr_request one = *request;
+	struct engine_branch_log log = { .entries = ring->slots, .classes = request->logged };
+	u64 allowance = (u64)request->depth * TIME_PER_ENTRY, left = allowance;
 	enum pmu_ext_stop stop;
+	bool at_branch;
+	u32 insns = 0;
 
+	balance->engine = engine;
 	balance->salt = salt;
 	balance->cold_lines = 0;
-	one.depth = 1;
-	one.skip = 0;
 	do {
-		unsigned int kept;
+		u32 half = left ? (left - 1) / 2 : 0;
 
-		stop = lbr_capture(&one, engine, ring, &entries[newest - 1], &kept);
-		newest -= kept;
-		branches++;
-	} while (stop == PMU_EXT_STOP_ENOUGH && branches < request->depth &&
-		 time_spent(balance, engine, branches) < allowance);
+		log.capacity = min_t(u32, log.count + 1 + half / BRANCH_TIME, request->depth);
+		engine_pause_at(engine, left ? insns + 1 + half : U32_MAX);
+		stop = engine_run(engine, &log);
+		insns = engine_insns(engine);
+		left = time_left(balance, allowance, insns, log.count);
+		at_branch = log.count && log.entries[log.count - 1].insns == insns;
+	} while (stop == PMU_EXT_STOP_ENOUGH && log.count < request->depth && (left || !at_branch));
 
-	*nr = request->depth - newest;
-	memmove(entries, entries + newest, *nr * sizeof(*entries));
+	*nr = lbr_read_ring(request, ring, log.count, entries);
 	return stop;
 }

@@ -16,6 +16,7 @@
 
 /* Carried from window to window. It needs no initial value. */
 struct lbr_balance {
+	struct engine *engine;
 	u64 salt;
 	u32 cold_lines;			/* in this window */
 	/* A line that recent windows touched is likely to be in the thread's cache. */

@@ -38,6 +38,32 @@ static bool engine_can_serve(const struct perf_event_attr *attr)
 	       !(attr->sample_type & PERF_SAMPLE_STACK_USER);
 }
 
+/* Passes a branch within user space through the model's registers and the software filter. */
+static bool read_class(const struct lbr_filter *filter, const struct perf_event_attr *attr,
+		       enum engine_branch_class source, struct perf_branch_entry *blank)
+{
+	const struct engine_branch branch = {
+		.from = ENGINE_PAGE_SIZE,
+		.to = ENGINE_PAGE_SIZE,
+		.class = source,
+		.taken = true,
+	};
+	struct lbr_candidate candidate;
+	enum lbr_class class;
+
+	if (!lbr_model_pass(filter->model, &branch, &candidate))
+		return false;
+	class = lbr_filter_apply(filter, &candidate);
+
+	/* Neither predicted nor mispredicted, and no cycles: perf shows those as unknown. */
+	if ((attr->branch_sample_type & PERF_SAMPLE_BRANCH_TYPE_SAVE) ||
+	    filter->model->format == LBR_FORMAT_ARCH)
+		blank->type = lbr_perf_type(class);
+	if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_PRIV_SAVE)
+		PERF_NEWER(blank)->priv = PERF_BR_PRIV_USER;
+	return class != LBR_CLASS_NONE;
+}
+
 static int read_filter(struct lbr_request *request, const struct perf_event_attr *attr,
 		       const struct lbr_model *model)
 {
@@ -53,11 +79,10 @@ static int read_filter(struct lbr_request *request, const struct perf_event_attr
 	for (unsigned int class = BRANCH_JCC; class <= BRANCH_RET; class++) {
 		if (captured & BIT(lbr_class_of(class)))
 			request->logged |= BIT(class);
+		if (read_class(&request->filter, attr, class, &request->blanks[class]))
+			request->kept |= BIT(class);
 	}
 	request->every_kind = attr->branch_sample_type & PERF_SAMPLE_BRANCH_ANY;
-	request->save_type = (attr->branch_sample_type & PERF_SAMPLE_BRANCH_TYPE_SAVE) ||
-			     model->format == LBR_FORMAT_ARCH;
-	request->save_privilege = attr->branch_sample_type & PERF_SAMPLE_BRANCH_PRIV_SAVE;
 	return 0;
 }
 
@@ -95,41 +120,31 @@ static enum pmu_ext_stop fill_ring(const struct lbr_request *request, struct eng
 	return stop;
 }
 
-static bool read_slot(const struct lbr_request *request, const struct engine_branch *slot,
-		      struct perf_branch_entry *entry)
+unsigned int lbr_read_ring(const struct lbr_request *request, const struct lbr_ring *ring,
+			   unsigned int total, struct perf_branch_entry *entries)
 {
-	struct lbr_candidate candidate;
-	enum lbr_class class;
+	unsigned int depth = request->depth, slot = total % depth, kept = 0;
 
-	if (!lbr_model_pass(request->filter.model, slot, &candidate))
-		return false;
-	class = lbr_filter_apply(&request->filter, &candidate);
-	if (class == LBR_CLASS_NONE)
-		return false;
+	for (unsigned int left = min_t(u32, total, depth); left; left--) {
+		const struct engine_branch *branch;
 
-	/* Neither predicted nor mispredicted, and no cycles: perf shows those as unknown. */
-	*entry = (struct perf_branch_entry){
-		.from = candidate.from,
-		.to = candidate.to,
-		.type = request->save_type ? lbr_perf_type(class) : PERF_BR_UNKNOWN,
-	};
-	if (request->save_privilege)
-		PERF_NEWER(entry)->priv = PERF_BR_PRIV_USER;
-	return true;
+		slot = (slot ?: depth) - 1;
+		branch = &ring->slots[slot];
+		entries[kept] = request->blanks[branch->class % ARRAY_SIZE(request->blanks)];
+		entries[kept].from = branch->from;
+		entries[kept].to = branch->to;
+		kept += request->kept >> branch->class & 1;
+	}
+	return kept;
 }
 
 enum pmu_ext_stop lbr_capture(const struct lbr_request *request, struct engine *engine,
 			      struct lbr_ring *ring, struct perf_branch_entry *entries,
 			      unsigned int *nr)
 {
-	unsigned int total, slot, kept = 0;
+	unsigned int total;
 	enum pmu_ext_stop stop = fill_ring(request, engine, ring, &total);
 
-	slot = total % request->depth;
-	for (unsigned int left = min_t(u32, total, request->depth); left; left--) {
-		slot = (slot ?: request->depth) - 1;
-		kept += read_slot(request, &ring->slots[slot], &entries[kept]);
-	}
-	*nr = kept;
+	*nr = lbr_read_ring(request, ring, total, entries);
 	return stop;
 }

@@ -15,8 +15,9 @@ struct lbr_request {
 	u32 budget;		/* for engine_start() */
 	bool balance;		/* capture with lbr_balance_capture() */
 	bool every_kind;	/* what optimisers read; see first_stack.h */
-	bool save_type;
-	bool save_privilege;
+	/* All but the addresses follows from a branch's class, so it is worked out once. */
+	u32 kept;		/* BIT(class) for those that pass the software filter too */
+	struct perf_branch_entry blanks[BRANCH_RET + 1];
 };
 
 /* Scratch space for one window at a time. */
@@ -49,5 +50,9 @@ int lbr_request_init(struct lbr_request *request, const struct perf_event_attr *
 enum pmu_ext_stop lbr_capture(const struct lbr_request *request, struct engine *engine,
 			      struct lbr_ring *ring, struct perf_branch_entry *entries,
 			      unsigned int *nr);
+
+/* The second half of that, for a ring into which @total branches have gone. Returns @nr. */
+unsigned int lbr_read_ring(const struct lbr_request *request, const struct lbr_ring *ring,
+			   unsigned int total, struct perf_branch_entry *entries);
 
 #endif /* PMU_EXT_BRANCH_STACK_H */

@@ -65,4 +65,26 @@ static __always_inline u64 choose(u64 condition, u64 a, u64 b)
 #endif
 }
 
+/* The lesser of two, without a branch, so that it bounds an index under speculation too. */
+static __always_inline u64 at_most(u64 value, u64 limit)
+{
+#ifdef __x86_64__
+	asm("cmp %1, %0; cmova %1, %0" : "+r"(value) : "r"(limit) : "cc");
+	return value;
+#else
+	return limit - array_index_nospec(limit - value, limit + 1) * (value <= limit);
+#endif
+}
+
+/* For a few lines of constant size, where the kernel's memset() would be a slow string store. */
+static __always_inline void bytes_clear(void *to, size_t size)
+{
+	u64 zero = 0;
+
+	asm("" : "+r"(zero));
+#pragma GCC unroll 32
+	for (size_t i = 0; i < size; i += 8)
+		bytes_put64((u8 *)to + i, zero);
+}
+
 #endif /* PMU_EXT_ENGINE_BYTES_H */

@@ -2,13 +2,15 @@
 /* Page look-ups, the store buffer, and every access that is not a plain integer's. */
 #include "kmod/lib/engine/memory.h"
 
-#define ALL_RIGHTS	(ENGINE_PAGE_READ | ENGINE_PAGE_WRITE | ENGINE_PAGE_EXEC)
+#define DATA_RIGHTS	(ENGINE_PAGE_READ | ENGINE_PAGE_WRITE)
+#define ALL_RIGHTS	(DATA_RIGHTS | ENGINE_PAGE_EXEC)
 /* Five-level page tables give user space this much. */
 #define USER_ADDR_BITS	56
+#define LINE_WORDS	(MEMORY_LINE_SIZE / 8)
 
 /* An operand of at most one line's size lies in one line or in two. */
 struct part {
-	struct memory_page *mapping;	/* NULL if no byte is selected */
+	struct memory_page *page;	/* NULL if no byte is selected */
 	u64 addr;
 	u64 select;
 	unsigned int size;
@@ -17,238 +19,349 @@ struct part {
 void memory_reset(struct engine_memory *memory, struct engine_host *host)
 {
 	memory->host = host;
-	memory->stored_filter = 0;
 	memory->nr_lookups = 0;
-	memory->nr_mappings = 0;
+	memory->nr_pages = 0;
 	memory->nr_stored_pages = 0;
 	memory->nr_lines = 0;
-	memory->has_unknown = false;
-	memset(memory->buckets, 0, sizeof(memory->buckets));
-	memory->mappings[0].tag = ALL_RIGHTS;
+	memory->slow_rights = host->observe ? DATA_RIGHTS : 0;
+	memory->unusual = false;
+	bytes_clear(memory->buckets, sizeof(memory->buckets));
+	bytes_clear(memory->alias_buckets, sizeof(memory->alias_buckets));
+	memory->pages[0].tag = ALL_RIGHTS;
 }
 
-static u64 filter_bit(const u8 *bytes)
+static __always_inline u8 *alias_bucket(struct engine_memory *memory, const u8 *bytes)
 {
-	return BIT_ULL((uintptr_t)bytes / ENGINE_PAGE_SIZE % 64);
+	return &memory->alias_buckets[(uintptr_t)bytes / ENGINE_PAGE_SIZE % MEMORY_ALIAS_BUCKETS];
 }
 
-static bool has_copies(const struct engine_memory *memory, const struct memory_page *mapping)
+static __always_inline bool has_copies(const struct engine_memory *memory,
+				       const struct memory_page *page)
 {
-	return mapping->copies != memory->copies[0];
-}
-
-static void update_tag(struct engine_memory *memory, struct memory_page *mapping)
-{
-	unsigned int slow = ALL_RIGHTS & ~mapping->rights;
-
-	if (memory->host->observe || memory->has_unknown)
-		slow |= ENGINE_PAGE_READ | ENGINE_PAGE_WRITE;
-	if (has_copies(memory, mapping))
-		slow |= ENGINE_PAGE_EXEC;
-	mapping->tag = (mapping->tag & MEMORY_PAGE_MASK) | slow;
-}
-
-static u16 *copies_of(struct engine_memory *memory, const u8 *bytes)
-{
-	if (unlikely(memory->stored_filter & filter_bit(bytes))) {
-		for (unsigned int i = 1; i <= memory->nr_mappings; i++) {
-			if (memory->mappings[i].bytes == bytes)
-				return memory->mappings[i].copies;
-		}
-	}
-	return memory->copies[0];
+	return page->copies != memory->copies[0];
 }
 
 /* Moves the page to the front of its bucket, where the fast paths look. */
-static struct memory_page *find_mapping(struct engine_memory *memory, u64 page)
+static __always_inline struct memory_page *find_page(struct engine_memory *memory, u64 addr)
 {
-	u8 *first = &memory->buckets[memory_bucket(page)];
+	u8 *first = &memory->buckets[memory_bucket(addr)];
 
-	for (u8 *link = first; *link; link = &memory->mappings[*link].next) {
+	for (u8 *link = first; *link; link = &memory->pages[*link].next) {
 		u8 index = *link;
-		struct memory_page *mapping = &memory->mappings[index];
+		struct memory_page *page = &memory->pages[index];
 
-		if ((mapping->tag & MEMORY_PAGE_MASK) == page) {
-			*link = mapping->next;
-			mapping->next = *first;
+		if (!((page->tag ^ addr) & MEMORY_PAGE_MASK)) {
+			*link = page->next;
+			page->next = *first;
 			*first = index;
-			return mapping;
+			return page;
 		}
 	}
 	return NULL;
 }
 
-static struct memory_page *add_mapping(struct engine_memory *memory, u64 page, const u8 *bytes)
+static __always_inline struct memory_page *add_page(struct engine_memory *memory, u64 addr,
+						    const u8 *bytes)
 {
-	u8 *first = &memory->buckets[memory_bucket(page)];
-	u16 *copies = copies_of(memory, bytes);
-	unsigned int index = array_index_nospec(++memory->nr_mappings, 1 + ENGINE_MAX_PAGES);
+	u8 *first = &memory->buckets[memory_bucket(addr)], *aliases = alias_bucket(memory, bytes);
+	size_t index = at_most(++memory->nr_pages, ENGINE_MAX_PAGES);
+	struct memory_page *page = &memory->pages[index];
 
-	memory->mappings[index] = (struct memory_page){
-		.tag = page,
-		.bytes = bytes,
-		.copies = copies,
-		.next = *first,
-	};
+	page->bytes = bytes;
+	page->copies = memory->copies[0];
+	page->rights = 0;
+	page->next = *first;
+	page->next_alias = *aliases;
+	for (size_t i = *aliases; i; i = memory->pages[i].next_alias) {
+		if (unlikely(memory->pages[i].bytes == bytes))
+			page->copies = memory->pages[i].copies;
+	}
 	*first = index;
-	return &memory->mappings[index];
+	*aliases = index;
+	return page;
 }
 
 enum pmu_ext_stop memory_map(struct engine_memory *memory, u64 addr, enum engine_page_right right,
-			     struct memory_page **mapping)
+			     struct memory_page **found)
 {
-	struct memory_page *found = find_mapping(memory, addr & MEMORY_PAGE_MASK);
-	struct engine_page page = {};
+	struct memory_page *page = find_page(memory, addr);
+	struct engine_page answer = {};
 	enum pmu_ext_stop stop;
 
-	*mapping = found;
-	if (found && (found->rights & right))
+	*found = page;
+	if (page && (page->rights & right))
 		return PMU_EXT_STOP_NONE;
-	if (addr >> USER_ADDR_BITS)
+	if (unlikely(addr >> USER_ADDR_BITS))
 		return PMU_EXT_STOP_FAULT;
-	if (memory->nr_lookups == ENGINE_MAX_PAGES)
+	if (unlikely(memory->nr_lookups == ENGINE_MAX_PAGES))
 		return PMU_EXT_STOP_PAGES_FULL;
 	memory->nr_lookups++;
-	stop = memory->host->map_page(memory->host, addr & MEMORY_PAGE_MASK, right, &page);
-	if (stop)
+	addr &= MEMORY_PAGE_MASK;
+	stop = memory->host->map_page(memory->host, addr, right, &answer);
+	if (unlikely(stop))
 		return stop;
 
-	if (!found)
-		found = add_mapping(memory, addr & MEMORY_PAGE_MASK, page.bytes);
-	else if (found->bytes != page.bytes)
+	if (likely(!page))
+		page = add_page(memory, addr, answer.bytes);
+	else if (page->bytes != answer.bytes)
 		return PMU_EXT_STOP_PAGE_ABSENT;	/* replaced since the last look-up */
-	found->rights |= page.rights | right;
-	update_tag(memory, found);
-	*mapping = found;
+	page->rights |= answer.rights | right;
+	page->tag = addr | (ALL_RIGHTS & ~page->rights) | memory->slow_rights |
+		    has_copies(memory, page) * ENGINE_PAGE_EXEC;
+	*found = page;
 	return PMU_EXT_STOP_NONE;
+}
+
+/* memory_map(), without a call if the page is at hand. */
+static __always_inline enum pmu_ext_stop map(struct engine_memory *memory, u64 addr,
+					     enum engine_page_right right,
+					     struct memory_page **page)
+{
+	*page = memory_guess_page(memory, addr);
+	if (!(((*page)->tag ^ addr) & MEMORY_PAGE_MASK) && ((*page)->rights & right))
+		return PMU_EXT_STOP_NONE;
+	return memory_map(memory, addr, right, page);
 }
 
 /* Gives the page, and each alias of it, a table of copies. */
-static bool begin_stores(struct engine_memory *memory, const u8 *bytes)
+static __always_inline void begin_stores(struct engine_memory *memory, const u8 *bytes)
 {
-	u16 *copies;
+	u16 *copies = memory->copies[at_most(++memory->nr_stored_pages, ENGINE_MAX_PAGES)];
 
-	if (memory->nr_stored_pages == MEMORY_MAX_STORED_PAGES)
-		return false;
-	memory->nr_stored_pages++;
-	copies = memory->copies[array_index_nospec(memory->nr_stored_pages,
-						   1 + MEMORY_MAX_STORED_PAGES)];
-	memset(copies, 0, sizeof(memory->copies[0]));
-	memory->stored_filter |= filter_bit(bytes);
-	for (unsigned int i = 1; i <= memory->nr_mappings; i++) {
-		struct memory_page *mapping = &memory->mappings[i];
+	bytes_clear(copies, sizeof(memory->copies[0]));
+	for (size_t i = *alias_bucket(memory, bytes); i; i = memory->pages[i].next_alias) {
+		struct memory_page *page = &memory->pages[i];
 
-		if (mapping->bytes != bytes)
-			continue;
-		mapping->copies = copies;
-		mapping->tag |= ENGINE_PAGE_EXEC;
-		if (unlikely(mapping->executed))
-			memory->code_stored(memory);
+		if (page->bytes == bytes) {
+			page->copies = copies;
+			page->tag |= ENGINE_PAGE_EXEC;
+		}
 	}
-	return true;
+}
+
+static void leave_fast_paths(struct engine_memory *memory)
+{
+	memory->slow_rights = DATA_RIGHTS;
+	for (unsigned int i = 1; i <= memory->nr_pages; i++)
+		memory->pages[at_most(i, ENGINE_MAX_PAGES)].tag |= DATA_RIGHTS;
+}
+
+void memory_notice_observer(struct engine_memory *memory)
+{
+	if (memory->host->observe && !memory->slow_rights)
+		leave_fast_paths(memory);
+}
+
+/* From now on every access takes the slowest path, which alone knows of such things. */
+static void become_unusual(struct engine_memory *memory)
+{
+	if (memory->unusual)
+		return;
+	memory->unusual = true;
+	leave_fast_paths(memory);
+	memset(memory->unknown, 0, (1 + memory->nr_lines) * sizeof(*memory->unknown));
+	for (unsigned int i = 0; i <= ENGINE_MAX_PAGES; i++)
+		memory->origins[i].valid = false;
+}
+
+static size_t table_of(const struct engine_memory *memory, const struct memory_page *page)
+{
+	return (page->copies - memory->copies[0]) / MEMORY_PAGE_LINES;
+}
+
+static u64 origin_word(const struct memory_origin *origin, unsigned int at)
+{
+	return page_load64(origin->from[at / ENGINE_PAGE_SIZE % 2] + (at & (ENGINE_PAGE_SIZE - 8)));
+}
+
+static void read_origin(const struct memory_origin *origin, unsigned int offset, u8 *line)
+{
+	unsigned int at = origin->offset + offset, shift = at % 8 * 8;
+
+	for (unsigned int i = 0; i < MEMORY_LINE_SIZE; i += 8) {
+		u64 word = origin->pattern;
+
+		if (origin->from[0])
+			word = origin_word(origin, at + i) >> shift |
+			       origin_word(origin, at + i + 8) << 1 << (63 - shift);
+		bytes_put64(line + i % MEMORY_LINE_SIZE, word);
+	}
+}
+
+/* The line as the window sees it, which may have to be put together in @spare. */
+static const u8 *view_line(const struct engine_memory *memory, const struct memory_page *page,
+			   u64 addr, u8 *spare)
+{
+	const struct memory_origin *origin = &memory->origins[table_of(memory, page)];
+
+	if (likely(!memory->unusual) || !origin->valid || memory_line_copy(page, addr))
+		return memory_line(memory, page, addr);
+	read_origin(origin, addr & (ENGINE_PAGE_SIZE - MEMORY_LINE_SIZE), spare);
+	return spare;
+}
+
+static u64 unknown_in_line(const struct engine_memory *memory, const struct memory_page *page,
+			   u64 addr)
+{
+	return unlikely(memory->unusual) ? memory->unknown[memory_line_copy(page, addr)] : 0;
 }
 
 static __always_inline enum pmu_ext_stop copy_line(struct engine_memory *memory,
-						   struct memory_page *mapping, u64 addr)
+						   struct memory_page *page, u64 addr)
 {
-	unsigned int line = addr / MEMORY_LINE_SIZE % MEMORY_PAGE_LINES, copy;
+	const u8 *from = page->bytes + (addr & (ENGINE_PAGE_SIZE - MEMORY_LINE_SIZE));
+	size_t copy;
 
-	if (mapping->copies[line])
+	if (memory_line_copy(page, addr))
 		return PMU_EXT_STOP_NONE;
-	if (memory->nr_lines == MEMORY_MAX_STORED_LINES)
+	if (unlikely(memory->nr_lines == MEMORY_MAX_STORED_LINES))
 		return PMU_EXT_STOP_STORES_FULL;
-	if (!has_copies(memory, mapping) && !begin_stores(memory, mapping->bytes))
-		return PMU_EXT_STOP_STORES_FULL;
+	if (!has_copies(memory, page))
+		begin_stores(memory, page->bytes);
 
-	memory->nr_lines++;
-	copy = array_index_nospec(memory->nr_lines, 1 + MEMORY_MAX_STORED_LINES);
-	__builtin_memcpy(memory->lines[copy], mapping->bytes + (size_t)line * MEMORY_LINE_SIZE,
-			 MEMORY_LINE_SIZE);
-	memory->unknown[copy] = 0;
-	mapping->copies[line] = copy;
+	copy = at_most(++memory->nr_lines, MEMORY_MAX_STORED_LINES);
+	if (unlikely(memory->unusual)) {
+		from = view_line(memory, page, addr, memory->lines[copy]);
+		memory->unknown[copy] = 0;
+	}
+#pragma GCC unroll 8
+	for (size_t i = 0; i < LINE_WORDS; i++)
+		bytes_put64(memory->lines[copy] + i * 8, page_load64(from + i * 8));
+	page->copies[addr / MEMORY_LINE_SIZE % MEMORY_PAGE_LINES] = copy;
 	return PMU_EXT_STOP_NONE;
 }
 
-static void observe(struct engine_host *host, const struct part *parts, unsigned int kind)
+static __always_inline struct engine_access access_of(const struct memory_page *page, u64 addr,
+						      unsigned int size, unsigned int kind)
 {
-	struct engine_access access = {
-		.width = parts[0].size + parts[1].size,
+	return (struct engine_access){
+		.addr = addr,
+		.bytes = page->bytes + addr % ENGINE_PAGE_SIZE,
+		.size = size,
+		.width = size,
 		.load = kind & MEMORY_LOAD,
 		.store = kind & MEMORY_STORE,
 		.locked = kind & MEMORY_LOCKED,
 	};
-	bool one_page = parts[0].mapping == parts[1].mapping;
+}
+
+static __always_inline bool is_observed(const struct engine_memory *memory, unsigned int kind)
+{
+	return memory->host->observe && !(kind & MEMORY_QUIET);
+}
+
+static __always_inline enum engine_page_right right_for(unsigned int kind)
+{
+	return kind & MEMORY_STORE ? ENGINE_PAGE_WRITE : ENGINE_PAGE_READ;
+}
+
+/* For an operand within one line: does all that can fail, so that the access itself cannot. */
+static __always_inline enum pmu_ext_stop prepare_line(struct engine_memory *memory, u64 addr,
+						      unsigned int size, unsigned int kind,
+						      struct memory_page **page)
+{
+	enum pmu_ext_stop stop = map(memory, addr, right_for(kind), page);
+
+	if (unlikely(stop))
+		return stop;
+	if (is_observed(memory, kind)) {
+		struct engine_access access = access_of(*page, addr, size, kind);
+
+		memory->host->observe(memory->host, &access);
+	}
+	return kind & MEMORY_STORE ? copy_line(memory, *page, addr) : PMU_EXT_STOP_NONE;
+}
+
+static void observe_parts(struct engine_host *host, const struct part *parts, unsigned int kind)
+{
+	unsigned int width = parts[0].size + parts[1].size;
+	bool one_page = parts[0].page == parts[1].page;
 
 	for (unsigned int i = 0; i < (one_page ? 1 : 2); i++) {
-		if (!parts[i].mapping)
+		struct engine_access access;
+
+		if (!parts[i % 2].page)
 			continue;
-		access.addr = parts[i].addr;
-		access.bytes = parts[i].mapping->bytes + access.addr % ENGINE_PAGE_SIZE;
-		access.size = one_page ? access.width : parts[i].size;
+		access = access_of(parts[i % 2].page, parts[i % 2].addr, width, kind);
+		access.size = one_page ? width : parts[i % 2].size;
+		access.continued = i && parts[0].page;
 		host->observe(host, &access);
-		access.continued = true;
 	}
 }
 
 static void split(struct part *parts, u64 addr, unsigned int size, u64 select)
 {
-	unsigned int first = min_t(unsigned int, size, MEMORY_LINE_SIZE - addr % MEMORY_LINE_SIZE);
+	unsigned int first = at_most(size, MEMORY_LINE_SIZE - addr % MEMORY_LINE_SIZE);
 
 	select &= low_bits(size);
 	parts[0] = (struct part){ NULL, addr, select & low_bits(first), first };
 	parts[1] = (struct part){ NULL, addr + first, select >> 1 >> (first - 1), size - first };
 }
 
-/* Does all that can fail, so that the access itself cannot. */
-static enum pmu_ext_stop prepare(struct engine_memory *memory, struct part *parts,
-				 unsigned int kind)
+/* As prepare_line(), for any operand. */
+static enum pmu_ext_stop prepare_parts(struct engine_memory *memory, struct part *parts,
+				       unsigned int kind)
 {
-	bool stores = kind & MEMORY_STORE;
-	enum engine_page_right right = stores ? ENGINE_PAGE_WRITE : ENGINE_PAGE_READ;
 	enum pmu_ext_stop stop = PMU_EXT_STOP_NONE;
 
 	for (unsigned int i = 0; i < 2 && !stop; i++) {
-		if (parts[i].select)
-			stop = memory_map(memory, parts[i].addr, right, &parts[i].mapping);
+		struct part *part = &parts[i % 2];
+
+		if (part->select)
+			stop = map(memory, part->addr, right_for(kind), &part->page);
 	}
-	if (!stop && memory->host->observe && !(kind & MEMORY_QUIET))
-		observe(memory->host, parts, kind);
+	if (!stop && is_observed(memory, kind))
+		observe_parts(memory->host, parts, kind);
 	for (unsigned int i = 0; i < 2 && !stop; i++) {
-		if (parts[i].select && stores)
-			stop = copy_line(memory, parts[i].mapping, parts[i].addr);
+		struct part *part = &parts[i % 2];
+
+		if (part->select && (kind & MEMORY_STORE))
+			stop = copy_line(memory, part->page, part->addr);
 	}
 	return stop;
 }
 
-static __always_inline unsigned int copy_words(u8 *to, const u8 *from, unsigned int size)
+/*
+ * Copies between a line and an operand of @size bytes, which lies at @offset in it. A
+ * loop that is predicted to go on too long still stays within both.
+ */
+static __always_inline void transfer(u8 *line, size_t offset, u8 *operand, size_t size, u64 select,
+				     bool store)
 {
-	unsigned int i;
+	size_t i = 0;
 
-	for (i = 0; i + 8 <= size; i += 8)
-		bytes_put64(to + i, bytes_get64(from + i));
-	return i;
-}
+	for (; select == low_bits(size) && i + 8 <= size; i += 8) {
+		u8 *in_line = line + at_most(offset + i, MEMORY_LINE_SIZE - 8);
+		u8 *in_operand = operand + choose(i + 8 <= size, i, 0);
 
-static void copy_selected(u8 *to, const u8 *from, unsigned int size, u64 select)
-{
-	unsigned int i = select == low_bits(size) ? copy_words(to, from, size) : 0;
-
+		if (store)
+			bytes_put64(in_line, bytes_get64(in_operand));
+		else
+			bytes_put64(in_operand, page_load64(in_line));
+	}
 	for (; i < size; i++) {
-		if (select >> i & 1)
-			to[i] = from[i];
+		u8 *in_line = line + (offset + i) % MEMORY_LINE_SIZE;
+		u8 *in_operand = operand + choose(i < size, i, 0);
+
+		if (!(select >> i & 1))
+			continue;
+		if (store)
+			*in_line = *in_operand;
+		else
+			*in_operand = page_load8(in_line);
 	}
 }
 
 static u64 read_part(const struct engine_memory *memory, const struct part *part, u8 *buf)
 {
 	unsigned int offset = part->addr % MEMORY_LINE_SIZE;
+	u8 spare[MEMORY_LINE_SIZE];
 
 	if (!part->select)
 		return 0;
-	copy_selected(buf, memory_line(memory, part->mapping, part->addr) + offset, part->size,
-		      part->select);
-	return memory->unknown[memory_line_copy(part->mapping,
-						part->addr)] >> offset & part->select;
+	transfer((u8 *)view_line(memory, part->page, part->addr, spare), offset, buf, part->size,
+		 part->select, false);
+	return unknown_in_line(memory, part->page, part->addr) >> offset & part->select;
 }
 
 static void write_part(struct engine_memory *memory, const struct part *part, const u8 *buf,
@@ -258,141 +371,133 @@ static void write_part(struct engine_memory *memory, const struct part *part, co
 
 	if (!part->select)
 		return;
-	copy = memory_line_copy(part->mapping, part->addr);
-	copy_selected(memory->lines[copy] + offset, buf, part->size, part->select);
-	memory->unknown[copy] &= ~(part->select << offset);
-	memory->unknown[copy] |= (unknown & part->select) << offset;
+	copy = memory_line_copy(part->page, part->addr);
+	transfer(memory->lines[copy], offset, (u8 *)buf, part->size, part->select, true);
+	if (unlikely(memory->unusual)) {
+		memory->unknown[copy] &= ~(part->select << offset);
+		memory->unknown[copy] |= (unknown & part->select) << offset;
+	}
 }
 
-static enum pmu_ext_stop load_parts(struct engine_memory *memory, struct part *parts, u8 *buf,
-				    unsigned int kind, u64 *unknown)
+static noinline enum pmu_ext_stop load_parts(struct engine_memory *memory, u64 addr, u8 *buf,
+					     unsigned int size, u64 select, unsigned int kind,
+					     u64 *unknown)
 {
-	enum pmu_ext_stop stop = prepare(memory, parts, kind);
+	enum pmu_ext_stop stop;
+	struct part parts[2];
 
+	split(parts, addr, size, select);
+	stop = prepare_parts(memory, parts, kind);
 	if (stop)
 		return stop;
 	*unknown = read_part(memory, &parts[0], buf);
-	*unknown |= read_part(memory, &parts[1], buf + parts[0].size) <<
-		    parts[0].size % 64;
+	*unknown |= read_part(memory, &parts[1], buf + parts[0].size) << parts[0].size % 64;
 	return PMU_EXT_STOP_NONE;
 }
 
-static void begin_unknowns(struct engine_memory *memory)
+static noinline enum pmu_ext_stop store_parts(struct engine_memory *memory, u64 addr, const u8 *buf,
+					      unsigned int size, u64 select, unsigned int kind,
+					      u64 unknown)
 {
-	memory->has_unknown = true;
-	for (unsigned int i = 1; i <= memory->nr_mappings; i++)
-		memory->mappings[i].tag |= ENGINE_PAGE_READ | ENGINE_PAGE_WRITE;
-}
+	enum pmu_ext_stop stop;
+	struct part parts[2];
 
-static enum pmu_ext_stop store_parts(struct engine_memory *memory, struct part *parts,
-				     const u8 *buf, unsigned int kind, u64 unknown)
-{
-	enum pmu_ext_stop stop = prepare(memory, parts, kind | MEMORY_STORE);
-
+	split(parts, addr, size, select);
+	stop = prepare_parts(memory, parts, kind | MEMORY_STORE);
 	if (stop)
 		return stop;
-	if (unlikely(unknown & low_bits(parts[0].size + parts[1].size)))
-		begin_unknowns(memory);
+	if (unlikely(unknown & low_bits(size)))
+		become_unusual(memory);
 	write_part(memory, &parts[0], buf, unknown);
 	write_part(memory, &parts[1], buf + parts[0].size, unknown >> parts[0].size % 64);
 	return PMU_EXT_STOP_NONE;
 }
 
-/* Whole words within one line of a page that needs nothing unusual. */
-static __always_inline bool is_plain(struct engine_memory *memory, u64 addr, unsigned int size,
-				     u64 select, enum engine_page_right right)
+static __always_inline bool is_plain(const struct engine_memory *memory, u64 addr,
+				     unsigned int size, u64 select)
 {
-	return memory_page_is_fast(memory_guess_page(memory, addr), addr, right) && !(size % 8) &&
-	       addr % MEMORY_LINE_SIZE + size <= MEMORY_LINE_SIZE && !(~select & low_bits(size));
+	return likely(!memory->unusual && addr % MEMORY_LINE_SIZE + size <= MEMORY_LINE_SIZE &&
+		      !(~select & low_bits(size)));
 }
 
 enum pmu_ext_stop memory_load_bytes(struct engine_memory *memory, u64 addr, void *buf,
 				    unsigned int size, u64 select, u64 *unknown)
 {
-	struct part parts[2];
+	struct memory_page *page;
+	enum pmu_ext_stop stop;
 
-	if (likely(is_plain(memory, addr, size, select, ENGINE_PAGE_READ))) {
-		const struct memory_page *page = memory_guess_page(memory, addr);
-		u64 offset = array_index_nospec(addr % MEMORY_LINE_SIZE,
-						MEMORY_LINE_SIZE + 1 - size);
-
-		copy_words(buf, memory_line(memory, page, addr) + offset, size);
-		*unknown = 0;
-		return PMU_EXT_STOP_NONE;
+	if (!is_plain(memory, addr, size, select)) {
+		for (size_t i = 0; (~select & low_bits(size)) && i < size; i++)
+			((u8 *)buf)[choose(i < size, i, 0)] = 0;
+		return load_parts(memory, addr, buf, size, select, MEMORY_LOAD, unknown);
 	}
-	if (unlikely(~select & low_bits(size)))
-		memset(buf, 0, size);
-	split(parts, addr, size, select);
-	return load_parts(memory, parts, buf, MEMORY_LOAD, unknown);
+	*unknown = 0;
+	stop = prepare_line(memory, addr, size, MEMORY_LOAD, &page);
+	if (likely(!stop))
+		transfer((u8 *)memory_line(memory, page, addr), addr % MEMORY_LINE_SIZE, buf, size,
+			 low_bits(size), false);
+	return stop;
 }
 
 enum pmu_ext_stop memory_store_bytes(struct engine_memory *memory, u64 addr, const void *buf,
 				     unsigned int size, u64 select, u64 unknown)
 {
-	struct part parts[2];
+	struct memory_page *page;
+	enum pmu_ext_stop stop;
 
-	if (likely(is_plain(memory, addr, size, select & ~unknown, ENGINE_PAGE_WRITE))) {
-		struct memory_page *page = memory_guess_page(memory, addr);
-		enum pmu_ext_stop stop = copy_line(memory, page, addr);
-
-		if (!stop)
-			copy_words(memory->lines[memory_line_copy(page,
-								  addr)] + addr % MEMORY_LINE_SIZE,
-				   buf, size);
-		return stop;
-	}
-	split(parts, addr, size, select);
-	return store_parts(memory, parts, buf, MEMORY_STORE, unknown);
+	if (!is_plain(memory, addr, size, select & ~unknown))
+		return store_parts(memory, addr, buf, size, select, MEMORY_STORE, unknown);
+	stop = prepare_line(memory, addr, size, MEMORY_STORE, &page);
+	if (likely(!stop))
+		transfer(memory->lines[memory_line_copy(page, addr)], addr % MEMORY_LINE_SIZE,
+			 (u8 *)buf, size, low_bits(size), true);
+	return stop;
 }
 
 enum pmu_ext_stop memory_load_known(struct engine_memory *memory, u64 addr, void *buf,
 				    unsigned int size, unsigned int kind)
 {
-	enum pmu_ext_stop stop;
-	struct part parts[2];
 	u64 unknown;
 
-	split(parts, addr, size, U64_MAX);
-	stop = load_parts(memory, parts, buf, kind, &unknown);
-	if (stop)
-		return stop;
-	return unknown ? PMU_EXT_STOP_UNKNOWN_VALUE : PMU_EXT_STOP_NONE;
+	return load_parts(memory, addr, buf, size, U64_MAX, kind, &unknown) ?:
+	       unknown ? PMU_EXT_STOP_UNKNOWN_VALUE : PMU_EXT_STOP_NONE;
 }
 
 enum pmu_ext_stop memory_load(struct engine_memory *memory, u64 addr, unsigned int size,
 			      unsigned int kind, u64 *value)
 {
-	if (likely(kind == MEMORY_LOAD)) {
-		struct memory_page *mapping;
-		enum pmu_ext_stop stop = memory_map(memory, addr, ENGINE_PAGE_READ, &mapping);
+	struct memory_word word = memory_word_of(addr);
+	struct memory_page *page;
+	enum pmu_ext_stop stop;
 
-		if (stop)
-			return stop;
-		if (memory_try_load(memory, addr, size, value)) {
-			*value &= size_mask(size);
-			return PMU_EXT_STOP_NONE;
-		}
+	if (!is_plain(memory, addr, size, U64_MAX)) {
+		*value = 0;
+		return memory_load_known(memory, addr, value, at_most(size, sizeof(*value)), kind);
 	}
-	*value = 0;
-	return memory_load_known(memory, addr, value, size, kind);
+	stop = prepare_line(memory, addr, size, kind, &page);
+	if (likely(!stop))
+		*value = page_load64(memory_line(memory, page, addr) + word.offset) >> word.shift &
+			 size_mask(size);
+	return stop;
 }
 
 enum pmu_ext_stop memory_store(struct engine_memory *memory, u64 addr, unsigned int size,
 			       unsigned int kind, u64 value)
 {
-	struct part parts[2];
+	struct memory_page *page;
+	enum pmu_ext_stop stop;
 
-	if (likely(!memory->host->observe)) {
-		struct memory_page *mapping;
-		enum pmu_ext_stop stop = memory_map(memory, addr, ENGINE_PAGE_WRITE, &mapping);
+	if (!is_plain(memory, addr, size, U64_MAX)) {
+		u64 operand = value;
 
-		if (!stop)
-			stop = copy_line(memory, mapping, addr);
-		if (stop || memory_try_store(memory, addr, size, value))
-			return stop;
+		return store_parts(memory, addr, (const u8 *)&operand,
+				   at_most(size, sizeof(operand)), U64_MAX, kind, 0);
 	}
-	split(parts, addr, size, U64_MAX);
-	return store_parts(memory, parts, (const u8 *)&value, kind, 0);
+	stop = prepare_line(memory, addr, size, kind | MEMORY_STORE, &page);
+	if (likely(!stop))
+		memory_put_word(memory->lines[memory_line_copy(page, addr)], memory_word_of(addr),
+				-size * 8 % 64, value);
+	return stop;
 }
 
 enum pmu_ext_stop memory_store_prepare(struct engine_memory *memory, u64 addr, u64 size)
@@ -400,11 +505,10 @@ enum pmu_ext_stop memory_store_prepare(struct engine_memory *memory, u64 addr, u
 	/* The store buffer fills, so this ends however large the range is. */
 	while (size) {
 		u64 step = min_t(u64, size, MEMORY_LINE_SIZE - addr % MEMORY_LINE_SIZE);
-		struct memory_page *mapping;
-		enum pmu_ext_stop stop = memory_map(memory, addr, ENGINE_PAGE_WRITE, &mapping);
+		struct memory_page *page;
+		enum pmu_ext_stop stop;
 
-		if (!stop)
-			stop = copy_line(memory, mapping, addr);
+		stop = prepare_line(memory, addr, step, MEMORY_STORE | MEMORY_QUIET, &page);
 		if (stop)
 			return stop;
 		addr += step;
@@ -413,17 +517,74 @@ enum pmu_ext_stop memory_store_prepare(struct engine_memory *memory, u64 addr, u
 	return PMU_EXT_STOP_NONE;
 }
 
-bool memory_is_overwritten(const struct engine_memory *memory, const struct memory_page *mapping,
+bool memory_is_overwritten(const struct engine_memory *memory, const struct memory_page *page,
 			   unsigned int offset, unsigned int size)
 {
-	if (likely(!has_copies(memory, mapping)))
+	u8 spare[MEMORY_LINE_SIZE];
+
+	if (likely(!has_copies(memory, page)))
 		return false;
 	for (unsigned int at = offset; at < offset + size; at++) {
-		unsigned int copy = memory_line_copy(mapping, at), byte = at % MEMORY_LINE_SIZE;
+		unsigned int byte = at % MEMORY_LINE_SIZE;
 
-		if (copy && ((memory->unknown[copy] >> byte & 1) ||
-			     memory->lines[copy][byte] != mapping->bytes[at % ENGINE_PAGE_SIZE]))
+		if ((unknown_in_line(memory, page, at) >> byte & 1) ||
+		    page_load8(view_line(memory, page, at, spare) + byte) !=
+		    page_load8(page->bytes + at % ENGINE_PAGE_SIZE))
 			return true;
 	}
 	return false;
+}
+
+enum pmu_ext_stop memory_claim(struct engine_memory *memory, u64 addr, u64 size)
+{
+	for (u64 at = addr & MEMORY_PAGE_MASK; at < addr + size; at += ENGINE_PAGE_SIZE) {
+		struct memory_page *page;
+		enum pmu_ext_stop stop = memory_map(memory, at, ENGINE_PAGE_WRITE, &page);
+
+		if (stop)
+			return stop;
+		if (!has_copies(memory, page))
+			begin_stores(memory, page->bytes);
+	}
+	return PMU_EXT_STOP_NONE;
+}
+
+bool memory_is_pristine(struct engine_memory *memory, u64 source)
+{
+	return !has_copies(memory, find_page(memory, source)) &&
+	       !has_copies(memory, find_page(memory, source + ENGINE_PAGE_SIZE - 1));
+}
+
+static void rewrite_page(struct engine_memory *memory, u64 addr, const struct memory_origin *origin)
+{
+	struct memory_page *page = find_page(memory, addr);
+
+	become_unusual(memory);
+	memory->origins[table_of(memory, page)] = *origin;
+	/* The lines keep their copies, on which a prepared store may count. */
+	for (unsigned int offset = 0; offset < ENGINE_PAGE_SIZE; offset += MEMORY_LINE_SIZE) {
+		size_t copy = memory_line_copy(page, offset);
+
+		if (copy) {
+			read_origin(origin, offset, memory->lines[copy]);
+			memory->unknown[copy] = 0;
+		}
+	}
+}
+
+void memory_copy_page(struct engine_memory *memory, u64 page, u64 source)
+{
+	const struct memory_origin origin = {
+		.from[0] = find_page(memory, source)->bytes,
+		.from[1] = find_page(memory, source + ENGINE_PAGE_SIZE - 1)->bytes,
+		.offset = source % ENGINE_PAGE_SIZE,
+		.valid = true,
+	};
+
+	rewrite_page(memory, page, &origin);
+}
+
+void memory_fill_page(struct engine_memory *memory, u64 page, u64 pattern)
+{
+	rewrite_page(memory, page, &(struct memory_origin){ .pattern = pattern, .valid = true });
 }

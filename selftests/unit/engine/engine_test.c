@@ -160,6 +160,18 @@ TEST(a_missing_extension_faults)
 	EXPECT_EQ(3, end.gpr[X86_RBX]);
 }
 
+TEST(counts_do_not_follow_cpuid)
+{
+	u64 leading, trailing = 0;
+
+	asm("lzcnt %1, %0" : "=r"(leading) : "r"(8ULL) : "cc");
+	asm("tzcnt %1, %0" : "+r"(trailing) : "r"(0ULL) : "cc");
+	engine->cpu.isa &= ~BIT_ULL(X86_ISA_BMI1);
+	ASSERT_TRUE(completes(ASM("tzcnt %%rax, %%rcx; mov $8, %%eax; lzcnt %%rax, %%rbx")));
+	EXPECT_EQ(leading, end.gpr[X86_RBX]);
+	EXPECT_EQ(trailing, end.gpr[X86_RCX]);
+}
+
 TEST(rdssp_depends_on_the_shadow_stack)
 {
 	EXPECT_TRUE(completes(ASM("rdsspq %%rax")));
@@ -268,6 +280,9 @@ static enum pmu_ext_stop run_for(unsigned int clock_readings, struct snippet sni
 TEST(the_clock_ends_a_window)
 {
 	EXPECT_EQ(PMU_EXT_STOP_TIME, run_for(3, ASM("1: inc %%eax; jmp 1b")));
+	EXPECT_LT(engine_insns(engine), 3 * 256);	/* translating counts too */
+	clock_readings_left = 3;
+	EXPECT_EQ(PMU_EXT_STOP_TIME, run_loaded());
 	EXPECT_EQ(3 * 256, engine_insns(engine));
 	EXPECT_EQ(3 * 128, end.gpr[X86_RAX]);
 
@@ -373,8 +388,8 @@ TEST(limits_on_stores_and_pages)
 {
 	EXPECT_EQ(PMU_EXT_STOP_STORES_FULL, run(ASM("1: stosb; add $63, %%rdi; jmp 1b")));
 	EXPECT_EQ(DATA + MEMORY_MAX_STORED_LINES * 64ULL, end.gpr[X86_RDI]);
-	EXPECT_EQ(PMU_EXT_STOP_STORES_FULL, run(ASM("1: stosb; add $4095, %%rdi; jmp 1b")));
-	EXPECT_EQ(DATA + MEMORY_MAX_STORED_PAGES * ENGINE_PAGE_SIZE, end.gpr[X86_RDI]);
+	EXPECT_EQ(PMU_EXT_STOP_PAGES_FULL, run(ASM("1: stosb; add $4095, %%rdi; jmp 1b")));
+	EXPECT_EQ(DATA + (ENGINE_MAX_PAGES - 1) * ENGINE_PAGE_SIZE, end.gpr[X86_RDI]);
 	EXPECT_EQ(PMU_EXT_STOP_PAGES_FULL, run(ASM("1: scasb; add $4095, %%rdi; jmp 1b")));
 	EXPECT_EQ(ENGINE_MAX_PAGES, box.lookups);
 }
@@ -404,7 +419,7 @@ TEST(a_string_operation_runs_whole_or_not_at_all)
 	EXPECT_EQ(0, seen_at(DATA + 0x2000));
 
 	start.gpr[X86_RCX] = BIT_ULL(61);
-	EXPECT_TRUE(refuses(PMU_EXT_STOP_STORES_FULL, ASM("rep stosq")));
+	EXPECT_TRUE(refuses(PMU_EXT_STOP_PAGES_FULL, ASM("rep stosq")));
 	budget = 100;
 	EXPECT_TRUE(refuses(PMU_EXT_STOP_BUDGET, ASM("repe scasb")));
 	start.gpr[X86_RCX] = 0x4000;
@@ -430,6 +445,78 @@ TEST(a_copy_that_overlaps_through_an_alias_repeats)
 	start.gpr[X86_RDI] = DATA + 3;
 	ASSERT_TRUE(completes(ASM("rep movsb")));
 	EXPECT_EQ(bytes_get64("abcabcab"), seen_at(DATA + 195));
+}
+
+/* Runs a string operation here too, element by element, and compares all of the data. */
+static bool string_matches(struct snippet snippet, unsigned int size, bool copies)
+{
+	static u8 expected[sizeof(data)];
+	u64 to = start.gpr[X86_RDI] - DATA, from = start.gpr[X86_RSI] - DATA;
+	u8 line[64];
+
+	memcpy(expected, data, sizeof(data));
+	bytes_put64(expected + start.gpr[X86_RBX] - DATA, start.gpr[X86_RDX]);
+	for (u64 at = 0; at < start.gpr[X86_RCX] * size; at += size)
+		memmove(expected + to + at, copies ? expected + from + at : (u8 *)start.gpr, size);
+	expected[start.gpr[X86_RBP] - DATA]++;
+
+	if (!completes(snippet) || end.gpr[X86_RCX])
+		return false;
+	for (u64 at = 0; at < 76 * ENGINE_PAGE_SIZE; at += sizeof(line)) {
+		if (!engine_read(engine, DATA + at, line, sizeof(line)) ||
+		    memcmp(line, expected + at, sizeof(line)))
+			return false;
+	}
+	return true;
+}
+
+#define BETWEEN_STORES(text)	ASM("mov %%rdx, (%%rbx);" text "; incb (%%rbp)")
+
+TEST(long_strings_need_no_room_in_the_store_buffer)
+{
+	const u64 span = 32 * ENGINE_PAGE_SIZE;
+
+	for (size_t i = 0; i < sizeof(data); i++)
+		data[i] = rand();
+	for (unsigned int round = 0; round < 24; round++) {
+		u64 bytes = span - rand() % (span / 2), align = round % 3 ? U64_MAX : ~0xfffULL;
+
+		start.gpr[X86_RAX] = (u64)rand() << 32 | rand();
+		start.gpr[X86_RDX] = ~start.gpr[X86_RAX];
+		start.gpr[X86_RSI] = DATA + (rand() % 0x4000 & align);
+		start.gpr[X86_RDI] = DATA + span + 0x4000 + (rand() % 0x4000 & align);
+		/* One store comes before, in the source or the destination, and one after. */
+		start.gpr[X86_RBX] = start.gpr[round % 2 ? X86_RSI : X86_RDI] + rand() % bytes;
+		start.gpr[X86_RBP] = start.gpr[round % 4 / 2 ? X86_RSI : X86_RDI] + rand() % bytes;
+		start.gpr[X86_RCX] = bytes;
+		EXPECT_TRUE(string_matches(BETWEEN_STORES("rep movsb"), 1, true));
+		start.gpr[X86_RCX] = bytes / 8;
+		EXPECT_TRUE(string_matches(BETWEEN_STORES("rep stosq"), 8, false));
+	}
+
+	/* Ranges that overlap go through the buffer, in either order. */
+	start.gpr[X86_RCX] = 5 * ENGINE_PAGE_SIZE;
+	for (int distance = -5000; distance <= 5000; distance += 1111) {
+		start.gpr[X86_RSI] = start.gpr[X86_RDI] + distance;
+		EXPECT_TRUE(string_matches(BETWEEN_STORES("rep movsb"), 1, true));
+	}
+}
+
+TEST(a_rewritten_page_shows_through_aliases_and_in_code)
+{
+	start.gpr[X86_RAX] = 0xcc;
+	start.gpr[X86_RCX] = 0x20000;
+	ASSERT_TRUE(completes(ASM("rep stosb; mov 0x50010, %%bx")));
+	EXPECT_EQ(0xcccc, end.gpr[X86_RBX]);
+
+	start.gpr[X86_RCX] = 0x2000;
+	start.gpr[X86_RDI] = CODE_ALIAS;
+	EXPECT_EQ(PMU_EXT_STOP_CODE_STORE, run(ASM("rep stosb; nop")));
+
+	start.gpr[X86_RCX] = 0x20000;
+	start.gpr[X86_RDI] = DATA + (DATA_PAGES - 16) * ENGINE_PAGE_SIZE;
+	EXPECT_TRUE(refuses(PMU_EXT_STOP_PAGE_ABSENT, ASM("rep stosb")));
+	EXPECT_EQ(0, seen_at(start.gpr[X86_RDI]));
 }
 
 TEST(the_next_page_is_fetched_only_when_needed)
@@ -466,6 +553,69 @@ TEST(more_code_than_a_window_keeps)
 					  "stc; adc %%dh, %%cl; .endr")));
 		EXPECT_EQ(650 % 256, end.gpr[X86_RAX]);
 		EXPECT_EQ(1300 % 256, end.gpr[X86_RCX]);
+	}
+}
+
+TEST(translations_outlive_the_window_but_not_the_owner)
+{
+	const u64 secret = 0x5ec2e75ec2e7;
+
+	ASSERT_TRUE(completes(ASM(".fill 100, 1, 0x90; movabs $0x5ec2e75ec2e7, %%rax")));
+	EXPECT_NE(0, x86_code(engine)->misses);
+	run_loaded();
+	EXPECT_EQ(1, x86_code(engine)->misses);		/* the system call */
+	EXPECT_NE(NULL, memmem(x86_code(engine), sizeof(struct x86_code), &secret, 4));
+
+	box.host.owner = 1000;
+	ASSERT_TRUE(completes(ASM("")));
+	EXPECT_EQ(NULL, memmem(x86_code(engine), sizeof(struct x86_code), &secret, 4));
+}
+
+TEST(equal_code_at_another_address_is_other_code)
+{
+	struct snippet lea = ASM("lea (%%rip), %%rax");
+
+	for (u64 ip = CODE; ip < CODE + 2 * ENGINE_PAGE_SIZE - 16; ip += 16) {
+		start.ip = ip;
+		ASSERT_TRUE(completes(lea));
+		EXPECT_EQ(ip + 7, end.gpr[X86_RAX]);
+	}
+	/* The farthest displacement does not fit a uop that counts from its block. */
+	start.ip = CODE;
+	ASSERT_TRUE(completes(ASM("nop; lea 0x7fffffff(%%rip), %%rax")));
+	EXPECT_EQ(CODE + 8 + 0x7fffffff, end.gpr[X86_RAX]);
+}
+
+/* Short blocks, long ones, and ones of decoded instructions each fill another ring first. */
+TEST(the_cache_evicts_what_it_overwrites)
+{
+	static const char *const fillers[] = { "\xeb\x00", "\x04\x01", "\xfe\xc0" };
+
+	sandbox_map(&box, BIT_ULL(32), data, DATA_PAGES, SANDBOX_RX);
+	for (unsigned int round = 0; round < 600; round++) {
+		unsigned int page = rand() % 30, kind = page % 3, count = 1 + rand() % 2000;
+		u8 *at = data + page * ENGINE_PAGE_SIZE;
+
+		for (unsigned int i = 0; i < count; i++, at += 2)
+			memcpy(at, fillers[kind], 2);
+		memcpy(at, "\x0f\x05", 2);
+		start.ip = BIT_ULL(32) + page * ENGINE_PAGE_SIZE;
+		ASSERT_EQ(PMU_EXT_STOP_SYSCALL, run_loaded());
+		ASSERT_EQ(count, engine_insns(engine));
+		ASSERT_EQ(kind ? count % 256 : 0, end.gpr[X86_RAX]);
+	}
+	EXPECT_GT(x86_code(engine)->nr_evicted, 4 * X86_CODE_BLOCKS);
+}
+
+TEST(a_window_pauses_where_it_is_told_to)
+{
+	memcpy(code, "\xff\xc0\xff\xc0\xeb\xfa", 6);
+	engine_start(engine, &box.host, &start, budget);
+	for (u32 insns = 1; insns < 1000; insns += 7) {
+		engine_pause_at(engine, insns);
+		ASSERT_EQ(PMU_EXT_STOP_ENOUGH, run_on());
+		EXPECT_EQ(CODE + insns % 3 * 2, end.ip);
+		EXPECT_EQ(insns - insns / 3, end.gpr[X86_RAX]);
 	}
 }
 
@@ -536,15 +686,6 @@ TEST(the_observer_hears_of_a_strings_first_element_first)
 	start.gpr[X86_RCX] = 20;
 	ASSERT_TRUE(completes(ASM("rep stosl")));
 	EXPECT_TRUE(box.accesses[0].addr == DATA && box.accesses[0].width == 4);
-}
-
-/* Or code could make a window translate many instructions for each that its budget counts. */
-TEST(nothing_past_a_branch_is_translated_ahead)
-{
-	budget = 1;
-	start.gpr[X86_RCX] = 2;
-	ASSERT_EQ(PMU_EXT_STOP_BUDGET, run(ASM("loop 1f; cmc; cmc; cmc; 1:")));
-	EXPECT_EQ(1, x86_code(engine)->nr_insns);
 }
 
 TEST_HARNESS_MAIN

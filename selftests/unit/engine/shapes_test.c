@@ -17,17 +17,18 @@ static void compare(struct tally *tally, const u8 *bytes)
 	struct x86_uop quick, slow;
 	struct x86_insn insn;
 	u8 code[X86_SHAPE_BYTES];
-	bool branches;
+	unsigned int len;
 
 	memset(&quick, 0, sizeof(quick));
 	memset(&slow, 0, sizeof(slow));
 	memcpy(code, bytes, sizeof(code));
-	if (!x86_shape_apply(&shapes, code, &quick, &branches))
+	len = x86_shape_apply(&shapes, code, &quick);
+	if (!len || quick.disp > X86_UOP_MAX_DISP)
 		return;
 	tally->shaped++;
 	if (x86_decode(bytes, X86_MAX_INSN_LEN, &insn) == X86_DECODE_OK &&
 	    x86_uop_translate(&insn, &slow) && !memcmp(&quick, &slow, sizeof(quick)) &&
-	    branches == !!(slow.kind & X86_UOP_BRANCH))
+	    len == insn.len)
 		return;
 	if (!tally->wrong++)
 		printf("# first difference: %016llx\n",

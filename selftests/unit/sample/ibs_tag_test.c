@@ -228,6 +228,28 @@ TEST_F(tag, the_draw_is_even_and_the_registers_precede_the_instruction)
 		EXPECT_LT(abs((int)hits[i] - 1000), 120);
 }
 
+/* Most of such a window is skipped, by a draw of its own. */
+TEST_F(tag, the_draw_is_even_over_a_long_window)
+{
+	for (int loads = 0; loads < 2; loads++) {
+		unsigned int hits[16] = {}, count = loads ? 80 : 240;
+
+		self->request.filter.loads = loads;
+		self->request.budget = 240;
+		for (int i = 0; i < 4000; i++) {
+			u64 step, laps;
+
+			sample(self, count_up);
+			ASSERT_EQ(count, self->op.selected);
+			step = self->op.regs.ip != (u64)count_up;
+			laps = self->op.regs.gpr[X86_RBX] - step;
+			hits[laps / 5]++;
+		}
+		for (size_t i = 0; i < ARRAY_SIZE(hits); i++)
+			EXPECT_LT(abs((int)hits[i] - 250), 62);
+	}
+}
+
 TEST_F(tag, accesses_keep_their_ratio)
 {
 	unsigned int hits[3] = {};

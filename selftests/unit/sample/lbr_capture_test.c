@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Windows over a known loop in this process, through the ring of every model. */
 #include "arch/x86/lib/x86.h"
-#include "kmod/lib/branch/stack.h"
+#include "kmod/lib/branch/balance.h"
 #include "kmod/lib/engine.h"
 #include "selftests/abi/circuit.h"
 
@@ -181,6 +181,52 @@ TEST_F(capture, each_model_leaves_the_newest_part_of_the_exact_stack)
 		/* Among near branches, only Nehalem's mask lets too much through. */
 		EXPECT_EQ(shortened > 0, model == PMU_EXT_LBR_MODEL_NEHALEM);
 		shortened = 0;
+	}
+}
+
+static void touch_for_balance(struct engine_host *host, const struct engine_access *access)
+{
+	lbr_balance_touch(host->observer, access->addr);
+}
+
+TEST_F(capture, balance_ends_at_the_first_branch_with_no_time_left)
+{
+	struct engine_regs regs = { .ip = (u64)circuit_run, .gpr[X86_RDI] = ~0UL };
+	static struct lbr_balance balance;
+	struct lbr_request request;
+	struct window window;
+	struct lbr_ring ring;
+
+	regs.gpr[X86_RSP] = (u64)&stack[256];
+	self->host.observer = &balance;
+	for (unsigned int round = 2; round <= 2 * PMU_EXT_LBR_MAX_DEPTH; round++) {
+		unsigned int depth = round / 2, branches = 0, cold_time;
+		struct engine_branch branch;
+
+		set_window(&self->attr, 0, depth);
+		ASSERT_EQ(lbr_request_init(&request, &self->attr), 0);
+		self->host.observe = touch_for_balance;
+		engine_start(self->engine, &self->host, &regs, request.budget);
+		/* Each salt comes twice, so the stack's lines are cold and then warm. */
+		ASSERT_EQ(lbr_balance_capture(&balance, (u64)depth << 48, &request, self->engine,
+					      &ring, window.entries, &window.nr),
+			  PMU_EXT_STOP_ENOUGH);
+		window.insns = engine_insns(self->engine);
+
+		/* The same, one instruction at a time, with the lines as cold as they were. */
+		if (balance.cold_lines)
+			memset(balance.recent, 0, sizeof(balance.recent));
+		balance.cold_lines = 0;
+		engine_start(self->engine, &self->host, &regs, request.budget);
+		do {
+			ASSERT_EQ(engine_step(self->engine, &branch), PMU_EXT_STOP_NONE);
+			branches += branch.taken;
+			cold_time = 150 * balance.cold_lines;
+		} while (!branch.taken || (branches < depth &&
+					   branch.insns + 4 * branches + cold_time < 10 * depth));
+		ASSERT_EQ(window.nr, branches);
+		ASSERT_EQ(window.insns, branch.insns);
+		ASSERT_TRUE(circuit_follows(window.entries, window.nr, ANY));
 	}
 }
 

@@ -24,18 +24,19 @@ enum x86_alu {
 	X86_ALU_AND,
 	X86_ALU_OR,
 	X86_ALU_XOR,
-	X86_ALU_Y,		/* these two only move a value */
-	X86_ALU_Y_SIGNED32,
+	X86_ALU_Y,		/* this only moves a value */
 	X86_NR_CHEAP_ALUS,
 	X86_ALU_SHL = X86_NR_CHEAP_ALUS,	/* by y, which is masked and not 0 */
 	X86_ALU_SHR,
 	X86_ALU_SAR,
 	X86_ALU_IMUL,
-	X86_ALU_Y_SIGNED,	/* the next four only move a value, too */
-	X86_ALU_IMM64,
-	X86_ALU_CMOV,
-	X86_ALU_SETCC,
 	X86_ALU_OTHER,		/* the flags have been worked out */
+	/* The rest only move a value, too. */
+	X86_ALU_IMM64,
+	X86_ALU_SIGNED_TO_32,
+	X86_ALU_SIGNED_TO_64,
+	X86_ALU_CMOV = 16,	/* these two plus a condition code */
+	X86_ALU_SETCC = 32,
 };
 
 /* Bits of x, y and result beyond the width of the operands mean nothing. */
@@ -43,8 +44,13 @@ struct x86_flags {
 	u64 x;
 	u64 y;
 	u64 result;
-	u8 alu;			/* enum x86_alu */
-	u8 unused_bits;		/* 64 less the width of the operands */
+	union {
+		struct {
+			u8 alu;		/* enum x86_alu */
+			u8 unused_bits;	/* 64 less the width of the operands */
+		};
+		u16 action;
+	};
 	u16 bits;		/* with X86_ALU_OTHER: the flags */
 	u16 undefined;		/* with X86_ALU_OTHER: those that mean nothing */
 };

@@ -38,8 +38,8 @@ struct engine {
 	bool vectors_known;
 	struct x86_cpu cpu;
 	struct engine_vectors vectors;
-	struct engine_memory memory;
 	struct x86_vec vec;
+	struct engine_memory memory;
 };
 
 /**

@@ -6,8 +6,9 @@
  * is checked only once, at the end. Tables are indexed by a byte or through a
  * mask, which holds under speculation as well.
  */
-#include "kmod/lib/engine/bytes.h"
+#include "arch/x86/lib/decode/decode.h"
 #include "arch/x86/lib/decode/opcodes.h"
+#include "kmod/lib/engine/bytes.h"
 
 #define MAX_PREFIXES	(X86_MAX_INSN_LEN - 1)
 

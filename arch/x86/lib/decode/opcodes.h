@@ -3,7 +3,7 @@
 #ifndef PMU_EXT_X86_OPCODES_H
 #define PMU_EXT_X86_OPCODES_H
 
-#include "arch/x86/lib/decode/decode.h"
+#include "arch/x86/lib/decode/insn.h"
 
 #define X86_REX_B	0x01
 #define X86_REX_X	0x02

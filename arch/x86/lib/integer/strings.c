@@ -6,8 +6,8 @@
  */
 #include "arch/x86/lib/integer/execute.h"
 
-/* No window can store more, which also keeps sizes from overflowing. */
-#define MAX_STORED_BYTES	((u64)MEMORY_MAX_STORED_LINES * MEMORY_LINE_SIZE)
+/* Against the budget, for a page that is rewritten whole. */
+#define PAGE_COST		32
 /* A chunk, which may start within an element. */
 #define BUFFER_SIZE		(MEMORY_LINE_SIZE + 8)
 
@@ -56,7 +56,7 @@ static void fill_with(u8 *buf, u64 value, unsigned int size)
 {
 	value = (value & size_mask(size)) * (U64_MAX / size_mask(size));
 	for (unsigned int i = 0; i < BUFFER_SIZE; i += 8)
-		bytes_put64(buf + i, value);
+		bytes_put64(buf + at_most(i, BUFFER_SIZE - 8), value);
 }
 
 /* Chunks have another width than elements, so the observer hears of the first element first. */
@@ -72,30 +72,123 @@ static void announce(struct engine *engine, const struct walk *walk, bool copies
 	memory_load(&engine->memory, walk->dest, walk->size, MEMORY_STORE, &unused);
 }
 
+/* A fill or a copy, in bytes. */
+struct move {
+	struct walk *walk;
+	u64 total;
+	unsigned int chunk;
+	bool copies;
+	bool by_pages;		/* it may rewrite whole pages */
+};
+
+static bool rewrites_page(struct engine *engine, const struct move *move, u64 done)
+{
+	const struct walk *walk = move->walk;
+
+	return move->by_pages && !((walk->dest + done) % ENGINE_PAGE_SIZE) &&
+	       move->total - done >= ENGINE_PAGE_SIZE &&
+	       (!move->copies || memory_is_pristine(&engine->memory, walk->source + done));
+}
+
+static bool charge_chunks(struct engine *engine, const struct move *move, u64 size)
+{
+	return budget_charge(&engine->budget, (size - 1) / move->chunk * (move->copies ? 4 : 2));
+}
+
+static enum pmu_ext_stop prepare_pages(struct engine *engine, const struct move *move)
+{
+	u64 dest = move->walk->dest, size;
+	enum pmu_ext_stop stop = memory_claim(&engine->memory, dest, move->total);
+
+	for (u64 done = 0; done < move->total && !stop; done += size) {
+		size = min_t(u64, move->total - done,
+			     ENGINE_PAGE_SIZE - (dest + done) % ENGINE_PAGE_SIZE);
+		if (rewrites_page(engine, move, done))
+			continue;
+		if (!charge_chunks(engine, move, size))
+			return PMU_EXT_STOP_BUDGET;
+		stop = memory_store_prepare(&engine->memory, dest + done, size);
+	}
+	return stop;
+}
+
+/* Does all that can fail, but for the clock. */
+static enum pmu_ext_stop prepare_move(struct engine *engine, const struct move *move)
+{
+	const struct walk *walk = move->walk;
+	enum pmu_ext_stop stop;
+
+	if (move->by_pages ?
+	    !budget_charge(&engine->budget, move->total / ENGINE_PAGE_SIZE * PAGE_COST) :
+	    !charge_chunks(engine, move, move->total))
+		return PMU_EXT_STOP_BUDGET;
+	if (walk->count > 1)
+		announce(engine, walk, move->copies);
+	stop = move->copies ? map_source(engine, walk) : PMU_EXT_STOP_NONE;
+	/* A single store prepares itself, and tells the observer before it touches the line. */
+	if (stop || move->total <= move->chunk)
+		return stop;
+	if (move->by_pages)
+		return prepare_pages(engine, move);
+	return memory_store_prepare(&engine->memory, lowest(walk, walk->dest), move->total);
+}
+
+/* Moves the next page or chunk, and adds its size to @done. */
+static enum pmu_ext_stop move_on(struct engine *engine, const struct move *move, u8 *buf, u64 *done)
+{
+	struct engine_memory *memory = &engine->memory;
+	const struct walk *walk = move->walk;
+	u64 offset = walk->step < 0 ? -*done : *done, unknown = 0;
+	u64 source = walk->source + offset, dest = walk->dest + offset;
+	u64 size = at_most(move->total - *done, move->chunk);
+	u8 *bytes = buf + (*done & (walk->size - 1) & 7);
+	enum pmu_ext_stop stop = PMU_EXT_STOP_NONE;
+
+	if (rewrites_page(engine, move, *done)) {
+		if (move->copies)
+			memory_copy_page(memory, dest, source);
+		else
+			memory_fill_page(memory, dest, bytes_get64(bytes));
+		*done += ENGINE_PAGE_SIZE;
+		return PMU_EXT_STOP_NONE;
+	}
+	/* Whole lines are quicker, and lead up to whole pages. */
+	if (move->total > move->chunk && (move->chunk == MEMORY_LINE_SIZE || move->by_pages))
+		size = at_most(size, MEMORY_LINE_SIZE - dest % MEMORY_LINE_SIZE);
+	*done += size;
+	if (move->copies)
+		stop = memory_load_bytes(memory, source, bytes, size, U64_MAX, &unknown);
+	return stop ?: memory_store_bytes(memory, dest, bytes, size, U64_MAX, unknown);
+}
+
 /* If the time runs out, leaves the number of elements that were stored in the walk's count. */
 static enum pmu_ext_stop store_elements(struct engine *engine, struct walk *walk, bool copies)
 {
-	unsigned int chunk = chunk_size(walk, copies), steps = 0;
-	u64 total = walk->count * walk->size, unknown = 0;
+	struct move move = {
+		.walk = walk,
+		.total = walk->count * walk->size,
+		.chunk = chunk_size(walk, copies),
+		.copies = copies,
+	};
 	enum pmu_ext_stop stop;
+	unsigned int steps = 0;
 	u8 buf[BUFFER_SIZE];
+	u64 done = 0;
 
-	if (walk->count > MAX_STORED_BYTES / walk->size)
-		return PMU_EXT_STOP_STORES_FULL;
-	if (!budget_charge(&engine->budget, (total - 1) / chunk * (copies ? 4 : 2)))
-		return PMU_EXT_STOP_BUDGET;
-	if (walk->count > 1)
-		announce(engine, walk, copies);
-	stop = copies ? map_source(engine, walk) : PMU_EXT_STOP_NONE;
-	/* A single store prepares itself, and tells the observer before it touches the line. */
-	if (!stop && total > chunk)
-		stop = memory_store_prepare(&engine->memory, lowest(walk, walk->dest), total);
+	/* This also keeps sizes from overflowing. */
+	if (walk->count > (ENGINE_MAX_PAGES * ENGINE_PAGE_SIZE >> copies) / walk->size)
+		return PMU_EXT_STOP_PAGES_FULL;
+	/* A page can end within an element, which matters only if the ranges are that close. */
+	move.by_pages = walk->step > 0 && move.total >= 2 * ENGINE_PAGE_SIZE &&
+			(move.chunk == MEMORY_LINE_SIZE || walk->size == 1);
+	stop = prepare_move(engine, &move);
+	if (stop) {
+		walk->count = 0;	/* a page's look-up may run out of time too */
+		return stop;
+	}
 
 	fill_with(buf, engine->gpr[X86_RAX], walk->size);
-	for (u64 done = 0, size; done < total && !stop; done += size) {
-		u64 offset = walk->step < 0 ? -done : done;
-		u8 *bytes = buf + (done & (walk->size - 1));
-
+	while (done < move.total && !stop) {
 		if (++steps > BUDGET_CLOCK_STEPS / 4 && !(done & (walk->size - 1))) {
 			steps = 0;
 			if (budget_out_of_time(engine->memory.host)) {
@@ -103,16 +196,7 @@ static enum pmu_ext_stop store_elements(struct engine *engine, struct walk *walk
 				return PMU_EXT_STOP_TIME;
 			}
 		}
-		size = min_t(u64, chunk, total - done);
-		/* Whole lines are quicker. */
-		if (total > chunk && chunk == MEMORY_LINE_SIZE)
-			size = min_t(u64, size, chunk - (walk->dest + offset) % MEMORY_LINE_SIZE);
-		if (copies)
-			stop = memory_load_bytes(&engine->memory, walk->source + offset, bytes,
-						 size, U64_MAX, &unknown);
-		if (!stop)
-			stop = memory_store_bytes(&engine->memory, walk->dest + offset, bytes, size,
-						  U64_MAX, unknown);
+		stop = move_on(engine, &move, buf, &done);
 	}
 	return stop;
 }

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Instruction fetch and translation.
+ * Instruction fetch, and the cache of translated code, which outlives windows.
  *
- * A window translates its code into uops, up to one branch at a time, and keeps
- * them for its own loops. Instructions with no shape take the decoder, whose results
- * are cached across windows and processes. An entry depends on its bytes alone and is
- * used only where the code equals them, so changed code needs no invalidation.
+ * A block is the instructions in up to X86_BLOCK_BYTES of code, to the first branch that is
+ * always taken. It is used only where the address and all of those bytes equal its own,
+ * so changed code needs no invalidation. Blocks, uops and decoded instructions each lie in
+ * a ring of their own, so that not even speculation can take one for another; the oldest
+ * block makes room in all three.
  */
 #ifndef PMU_EXT_X86_CODE_H
 #define PMU_EXT_X86_CODE_H
@@ -13,32 +14,49 @@
 #include "arch/x86/lib/core/machine.h"
 #include "arch/x86/lib/run/shapes.h"
 
-#define X86_WINDOW_UOPS		256
-#define X86_WINDOW_INSNS	64
-#define X86_CODE_BUCKETS	256
-#define X86_CACHE_BITS		10
-#define X86_FETCH_SIZE		16
+#define X86_BLOCK_BYTES		32
+#define X86_BLOCK_UOPS		(X86_BLOCK_BYTES + 1)
+#define X86_CODE_BLOCKS		2048
+#define X86_CODE_UOPS		12288
+#define X86_CODE_INSNS		512
+#define X86_CODE_SLOTS		16384
 
-struct x86_decoded {
-	u8 key[X86_FETCH_SIZE];
-	u8 len;				/* of the instruction in key; 0 if empty */
-	bool general;
-	union {
-		struct x86_uop uop;
-		struct x86_insn insn;	/* if general */
-	};
-} __aligned(64);
+/*
+ * Little of the cache is near the CPU when a window begins, so blocks are found through
+ * links, by which both a block and its uops can be fetched early and at once. A link is
+ * only a guess. The uop that leaves a block has one in its imm, above a branch's length.
+ */
+#define X86_LINK_BLOCK_SHIFT	4
+#define X86_LINK_UOP_SHIFT	16
+#define X86_LINK_LEN_MASK	15
+
+struct x86_block {
+	u64 not_ip;		/* inverted, so that zeros match no address */
+	u16 first_uop;
+	u16 first_insn;		/* as x86_code.nr_insns counts */
+	u32 successor;		/* a link to what ran after it last time */
+	u64 bytes[X86_BLOCK_BYTES / 8];		/* from x86_block_offset() */
+};
 
 struct x86_code {
-	const struct x86_uop *next;		/* to run */
-	unsigned int nr_uops;
-	unsigned int nr_insns;
-	u8 buckets[X86_CODE_BUCKETS];		/* by address: a uop that may be its own */
-	/* Each run of uops ends in an X86_UOP_END. The first uop is always one. */
-	struct x86_uop uops[X86_WINDOW_UOPS] __aligned(64);
-	struct x86_insn insns[X86_WINDOW_INSNS];
+	struct x86_uop *next;			/* to run; its block is at X86_REG_BLOCK */
+	struct memory_page *page;		/* of that block */
+	struct x86_block *last;			/* that was entered */
+	u64 owner;				/* of all that the cache holds */
+	/* These three count on, and are taken modulo the size of their ring. */
+	u32 nr_blocks;
+	u32 nr_evicted;
+	u16 nr_insns;
+	u16 free_uop;
+	u16 misses;				/* in this window */
+	struct x86_uop outside;			/* an X86_UOP_END, for while no block runs */
+	struct x86_uop single[2];		/* an instruction that is fetched each time */
+	struct x86_insn single_insn;
+	u16 slots[X86_CODE_SLOTS] __aligned(64);	/* by address: maybe its block */
+	struct x86_block blocks[X86_CODE_BLOCKS];
+	struct x86_insn insns[X86_CODE_INSNS];
+	struct x86_uop uops[X86_CODE_UOPS + X86_BLOCK_UOPS];
 	struct x86_shapes shapes;
-	struct x86_decoded cache[1 << X86_CACHE_BITS];
 };
 
 /* All of an engine's memory. An instruction sees only the first part. */
@@ -52,48 +70,77 @@ static __always_inline struct x86_code *x86_code(struct engine *engine)
 	return &container_of(engine, struct x86_runner, engine)->code;
 }
 
-static __always_inline u8 *x86_code_bucket(struct x86_code *code, u64 ip)
-{
-	return &code->buckets[(ip ^ ip >> 8) % X86_CODE_BUCKETS];
-}
-
-/* The uop for @ip if there is one, and otherwise an X86_UOP_END for it. */
-static __always_inline const struct x86_uop *x86_code_find(struct x86_code *code, u64 ip)
-{
-	unsigned int index = *x86_code_bucket(code, ip);
-
-	code->uops[0].ip = ip;
-	return &code->uops[choose(code->uops[index].ip ^ ip, 0, index)];
-}
-
-/**
- * x86_admit() - Decide, once, whether the engine runs an instruction on this CPU.
- * @cpu: The CPU.
- * @insn: The instruction, which may be adjusted to what that CPU makes of it.
- *
- * Return: PMU_EXT_STOP_NONE, or why it always ends the window.
- */
+/* Decides whether the engine runs @insn on this CPU, and adjusts it to what that makes of it. */
 enum pmu_ext_stop x86_admit(const struct x86_cpu *cpu, struct x86_insn *insn);
 
-/**
- * x86_code_reset() - Forget all uops.
- * @code: The code.
- */
-void x86_code_reset(struct x86_code *code);
+/* Begins a window. If its owner is not the last one's, the cache is erased. */
+void x86_code_reset(struct x86_code *code, u64 owner);
 
-/**
- * x86_code_invalidate() - Make all code be fetched again, as the window stores near some.
- * @memory: Of the engine. Only the kind of the uop that is running changes.
- */
-void x86_code_invalidate(struct engine_memory *memory);
+/* Translates the code at @ip, in x86_code.page, and leaves its first uop in x86_code.next. */
+enum pmu_ext_stop x86_code_translate(struct engine *engine, u64 ip);
 
-/**
- * x86_code_translate() - Translate on from where the uops end.
- * @engine: The engine.
- * @uop: An X86_UOP_END. Receives the uop for that address. Older ones may be recycled.
- *
- * Return: PMU_EXT_STOP_NONE, or why the window ends.
- */
-enum pmu_ext_stop x86_code_translate(struct engine *engine, const struct x86_uop **uop);
+static __always_inline u16 *x86_code_slot(struct x86_code *code, u64 ip)
+{
+	return &code->slots[(ip + ip / X86_CODE_SLOTS * 1237) % X86_CODE_SLOTS];
+}
+
+/* Where in its page the bytes of a block begin: at @ip, or earlier so as to end with the page. */
+static __always_inline size_t x86_block_offset(u64 ip)
+{
+	return at_most(ip % ENGINE_PAGE_SIZE, ENGINE_PAGE_SIZE - X86_BLOCK_BYTES);
+}
+
+static __always_inline const struct x86_insn *x86_uop_insn(const struct x86_code *code,
+							   const struct x86_uop *uop)
+{
+	return uop == code->single ? &code->single_insn :
+				     &code->insns[(u32)uop->imm % X86_CODE_INSNS];
+}
+
+static __always_inline struct x86_block *x86_link_block(struct x86_code *code, u32 link)
+{
+	return &code->blocks[(link >> X86_LINK_BLOCK_SHIFT) % X86_CODE_BLOCKS];
+}
+
+static __always_inline void x86_link_prefetch(struct x86_code *code, u32 link)
+{
+	const struct x86_uop *uop = &code->uops[link >> X86_LINK_UOP_SHIFT];
+
+	__builtin_prefetch(x86_link_block(code, link));
+	__builtin_prefetch(&x86_link_block(code, link)->bytes[X86_BLOCK_BYTES / 8 - 1]);
+	__builtin_prefetch(uop);
+	__builtin_prefetch(uop + 4);
+}
+
+/* The block that may be the one at @ip. Mends @link if that leads elsewhere. */
+static __always_inline struct x86_block *x86_code_follow(struct x86_code *code, s32 *link, u64 ip)
+{
+	struct x86_block *block = x86_link_block(code, *link);
+
+	__builtin_prefetch(&code->uops[(u32)*link >> X86_LINK_UOP_SHIFT]);
+	if (unlikely(block->not_ip != ~ip)) {
+		size_t number = *x86_code_slot(code, ip);
+
+		block = &code->blocks[number];
+		*link = (*link & X86_LINK_LEN_MASK) | number << X86_LINK_BLOCK_SHIFT |
+			block->first_uop << X86_LINK_UOP_SHIFT;
+	}
+	code->last->successor = *link;
+	x86_link_prefetch(code, block->successor);
+	return block;
+}
+
+/* Whether a block stands for the code at @ip, in a page that has not been stored to. */
+static __always_inline bool x86_block_holds(const struct x86_block *block,
+					    const struct memory_page *page, u64 ip)
+{
+	const u8 *bytes = page->bytes + x86_block_offset(ip);
+	u64 difference = block->not_ip ^ ~ip;
+
+#pragma GCC unroll 8
+	for (size_t i = 0; i < ARRAY_SIZE(block->bytes); i++)
+		difference |= block->bytes[i] ^ page_load64(bytes + i * 8);
+	return !difference;
+}
 
 #endif /* PMU_EXT_X86_CODE_H */

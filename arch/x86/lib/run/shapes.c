@@ -7,7 +7,6 @@
 #define HIGH_BYTE_REG	0x20
 #define HIGH_BYTE_RM	0x04
 #define NR_VARIANTS	16
-#define KIND_SHIFT	(offsetof(struct x86_uop, kind) * 8)
 
 struct sample {
 	unsigned int place;	/* in x86_shapes.opcodes */
@@ -17,9 +16,9 @@ struct sample {
 	bool by_reg;
 };
 
-/* The length excludes REX and the escape. A @rex of 0 leaves that prefix out. */
-static bool translate(const struct sample *sample, u8 rex, u8 modrm_bits, u8 imm,
-		      struct x86_uop *uop)
+/* Returns the length without REX and the escape, or 0. A @rex of 0 leaves that prefix out. */
+static unsigned int translate(const struct sample *sample, u8 rex, u8 modrm_bits, u8 imm,
+			      struct x86_uop *uop)
 {
 	u8 bytes[X86_DECODE_BYTES] = {};
 	unsigned int start = 0, at;
@@ -36,9 +35,8 @@ static bool translate(const struct sample *sample, u8 rex, u8 modrm_bits, u8 imm
 	bytes[at] = imm;
 	if (x86_decode(bytes, X86_MAX_INSN_LEN, &insn) != X86_DECODE_OK ||
 	    !x86_uop_translate(&insn, uop))
-		return false;
-	uop->len -= start;
-	return true;
+		return 0;
+	return insn.len - start;
 }
 
 /* Returns false if the opcode itself names a high byte. */
@@ -59,9 +57,9 @@ static bool find_high_bytes(const struct sample *sample, struct x86_shape *shape
 static unsigned int learn_shape(const struct sample *sample, struct x86_shape *shape)
 {
 	struct x86_uop plain, reg, rm, imm;
+	unsigned int len = translate(sample, X86_REX, 0, 0, &plain);
 
-	if (!translate(sample, X86_REX, 0, 0, &plain) ||
-	    !translate(sample, X86_REX | X86_REX_R, 0, 0, &reg) ||
+	if (!len || !translate(sample, X86_REX | X86_REX_R, 0, 0, &reg) ||
 	    !translate(sample, X86_REX | X86_REX_B, 0, 0, &rm) ||
 	    !translate(sample, X86_REX, 0, 1, &imm) || !find_high_bytes(sample, shape))
 		return 0;
@@ -76,7 +74,7 @@ static unsigned int learn_shape(const struct sample *sample, struct x86_shape *s
 	shape->disp = plain.disp;
 	shape->imm_to_imm = plain.imm - imm.imm;
 	shape->imm_to_disp = plain.disp - imm.disp;
-	return plain.len;
+	return len;
 }
 
 /* Many opcodes share their shapes. Returns 0, where none are, if there is no room. */
@@ -97,7 +95,7 @@ static unsigned int add_shapes(struct x86_shapes *shapes, const struct x86_shape
 	return first;
 }
 
-/* An opcode's first shape sets its length and whether it branches. Any that differ are dropped. */
+/* An opcode's first shape sets its length. Any that differ are dropped. */
 static unsigned int learn_variants(struct x86_shapes *shapes, struct sample *sample)
 {
 	struct x86_shape_opcode *opcode = &shapes->opcodes[sample->place];
@@ -105,16 +103,12 @@ static unsigned int learn_variants(struct x86_shapes *shapes, struct sample *sam
 
 	for (unsigned int variant = 0; variant <= opcode->variants; variant++) {
 		unsigned int len;
-		bool branches;
 
 		sample->modrm = (variant & 1 ? REGISTER_MODRM : 0) | variant / 2 << 3;
 		len = learn_shape(sample, &variants[variant]);
-		branches = variants[variant].operands >> KIND_SHIFT & X86_UOP_BRANCH;
-		if (!opcode->len && len && len <= 1U + sample->has_modrm + sizeof(s32)) {
+		if (!opcode->len && len && len <= 1U + sample->has_modrm + sizeof(s32))
 			opcode->len = len;
-			opcode->branches = branches;
-		}
-		if (!len || len != opcode->len || branches != opcode->branches)
+		if (!len || len != opcode->len)
 			memset(&variants[variant], 0, sizeof(*variants));
 	}
 	return add_shapes(shapes, variants, opcode->variants + 1);

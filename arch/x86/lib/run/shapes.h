@@ -2,8 +2,8 @@
 /*
  * From bytes to a uop without a branch, for instructions with no prefix but REX.
  *
- * Most instructions run once in a window, and fetching a uop that an earlier window left
- * in a far cache takes longer than making it anew. So each opcode has a shape: its uop,
+ * In a large program much of a window's code is new to the cache, and the decoder's
+ * branches cannot be predicted. So each opcode has a shape: its uop,
  * and the places in it for registers and the immediate. The shapes are learnt from
  * x86_decode() and x86_uop_translate(), which stay the only account of the instruction set.
  */
@@ -22,9 +22,9 @@ struct x86_shape {
 	u32 operands;		/* with every register of the encoding 0 */
 	u32 reg_places;		/* what register 1 in ModRM.reg adds to operands */
 	u32 rm_places;		/* and in ModRM.rm, SIB.base or the opcode */
-	u32 action;
 	s32 imm;
 	s32 disp;
+	u16 action;
 	s16 imm_to_imm;		/* -1 if the immediate is added there, or else 0 */
 	s16 imm_to_disp;
 	u8 high_bytes;		/* the bits of ModRM that name ah to bh without REX */
@@ -33,8 +33,7 @@ struct x86_shape {
 /* A width is given as the bits that it lacks of 32, ready for bytes_get_signed(). */
 struct x86_shape_opcode {
 	u16 first[2];		/* of its shapes, by REX.W */
-	u8 variants : 4;	/* which bits of a ModRM's variant choose among them */
-	u8 branches : 1;	/* all of its shapes are branches */
+	u8 variants;		/* which bits of a ModRM's variant choose among them */
 	u8 modrm_mask;		/* 0 without ModRM, or else all ones */
 	u8 len;			/* of the opcode byte, ModRM and the immediate */
 	u8 imm_unused;
@@ -89,17 +88,15 @@ static __always_inline unsigned int x86_shape_address(const struct x86_shapes *s
 /**
  * x86_shape_apply() - Translate an instruction, if it has a shape.
  * @shapes: The tables.
- * @code: X86_SHAPE_BYTES readable bytes. If they change meanwhile, the uop is still safe to run.
- * @uop: Receives all but the ip.
- * @branches: Receives whether it is a branch.
+ * @code: X86_SHAPE_BYTES readable bytes.
+ * @uop: Receives it.
  *
- * That and the length come from the first look-ups, since the next instruction waits for them.
+ * The length comes from the first look-ups, since the next instruction waits for it.
  *
  * Return: Its length, or 0 if it takes the decoder.
  */
 static __always_inline unsigned int x86_shape_apply(const struct x86_shapes *shapes,
-						    const u8 *code, struct x86_uop *uop,
-						    bool *branches)
+						    const u8 *code, struct x86_uop *uop)
 {
 	u64 raw = bytes_get64(code), not_rex = (raw & 0xf0) ^ 0x40;
 	u64 bytes = choose(not_rex, raw, raw >> 8), not_escape = (u8)bytes ^ 0x0f;
@@ -123,9 +120,6 @@ static __always_inline unsigned int x86_shape_apply(const struct x86_shapes *sha
 	if (unlikely(!shape->operands || choose(rex, 0, modrm & shape->high_bytes)))
 		return 0;
 
-	*branches = opcode->branches;
-	uop->len = len;
-	uop->cc = bytes;
 	uop->action = shape->action;
 	rm = x86_shape_address(shapes, modrm, rex, code + start + 2, uop);
 	uop->operands = shape->operands + rm * shape->rm_places +

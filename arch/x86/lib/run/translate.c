@@ -1,30 +1,48 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Fetches instructions, and turns them into the window's uops. */
+/* Fetches instructions, and turns them into blocks of uops. */
 #include "arch/x86/lib/integer/execute.h"
 #include "arch/x86/lib/run/code.h"
 #include "arch/x86/lib/vector/vec.h"
 
-/* This uop and its X86_UOP_END hold an instruction that must be fetched each time. */
-#define UNCACHED_UOP	1
-#define FIRST_UOP	3
-#define HASHED_BYTES	6
-#define MAX_RUN		64
-/* Below this offset in a page, X86_FETCH_SIZE bytes can be read from it. */
-#define DIRECT_SPAN	(ENGINE_PAGE_SIZE - X86_FETCH_SIZE + 1)
+/* A window that translates this many blocks will read most of the shapes. */
+#define MANY_MISSES	3
 
-void x86_code_reset(struct x86_code *code)
+/* Private, since another thread may change the code, and a block must hold what was decoded. */
+struct fetched {
+	u8 bytes[X86_BLOCK_BYTES + X86_DECODE_BYTES];
+};
+
+static noinline void erase(struct x86_code *code)
 {
-	code->nr_uops = FIRST_UOP;
+	size_t blocks = X86_CODE_BLOCKS, insns = X86_CODE_INSNS, uops = ARRAY_SIZE(code->uops);
+
+	/* Until the first eviction, only the start of each ring has been written. */
+	if (!code->nr_evicted) {
+		blocks = at_most(code->nr_blocks + 1, blocks);
+		insns = at_most(code->nr_insns + 1, insns);
+		uops = at_most(code->free_uop + X86_BLOCK_UOPS, uops);
+	}
+	memset(code->slots, 0, sizeof(code->slots));
+	memset(code->blocks, 0, blocks * sizeof(*code->blocks));
+	memset(code->insns, 0, insns * sizeof(*code->insns));
+	memset(code->uops, 0, uops * sizeof(*code->uops));
+	memset(code->single, 0, sizeof(code->single));
+	memset(&code->single_insn, 0, sizeof(code->single_insn));
+	code->nr_blocks = 0;
+	code->nr_evicted = 0;
 	code->nr_insns = 0;
-	memset(code->buckets, 0, sizeof(code->buckets));
+	code->free_uop = 0;
 }
 
-void x86_code_invalidate(struct engine_memory *memory)
+void x86_code_reset(struct x86_code *code, u64 owner)
 {
-	struct x86_code *code = x86_code(container_of(memory, struct engine, memory));
-
-	for (unsigned int i = FIRST_UOP; i < code->nr_uops; i++)
-		code->uops[i].kind = X86_UOP_END;
+	if (unlikely(owner != code->owner))
+		erase(code);
+	code->owner = owner;
+	code->last = code->blocks;
+	code->misses = 0;
+	code->next = &code->outside;
+	code->outside.imm = 0;
 }
 
 enum pmu_ext_stop x86_admit(const struct x86_cpu *cpu, struct x86_insn *insn)
@@ -36,190 +54,171 @@ enum pmu_ext_stop x86_admit(const struct x86_cpu *cpu, struct x86_insn *insn)
 	return x86_integer_admit(cpu, insn);
 }
 
-static noinline enum pmu_ext_stop fill_entry(const struct x86_cpu *cpu, const u8 *from,
-					     struct x86_decoded *entry)
+/* For an instruction without a shape. If it needs one, @general receives its decoded form. */
+static noinline enum pmu_ext_stop decode(const struct x86_cpu *cpu, const u8 *bytes,
+					 unsigned int size, struct x86_uop *uop,
+					 struct x86_insn *general)
 {
-	/* Another thread may change the code, and the key must be what was decoded. */
-	u8 bytes[X86_DECODE_BYTES] = {};
-	struct x86_insn insn;
-
-	__builtin_memcpy(bytes, from, X86_FETCH_SIZE);
-	if (x86_decode(bytes, X86_FETCH_SIZE, &insn) != X86_DECODE_OK)
+	if (x86_decode(bytes, size, general) != X86_DECODE_OK)
 		return PMU_EXT_STOP_UNSUPPORTED;
+	if (x86_uop_translate(general, uop))
+		return PMU_EXT_STOP_NONE;
+	*uop = (struct x86_uop){ .kind = X86_UOP_GENERAL };
+	return x86_admit(cpu, general);
+}
 
-	entry->len = 0;
-	entry->general = !x86_uop_translate(&insn, &entry->uop);
-	if (entry->general) {
-		enum pmu_ext_stop stop = x86_admit(cpu, &insn);
+/* Ties a uop to its place in a block. Returns false if it is the last that can run there. */
+static __always_inline bool place(struct x86_uop *uop, unsigned int start, unsigned int len)
+{
+	bool relative = uop->base == X86_REG_IP;
 
-		if (stop)
-			return stop;
-		entry->insn = insn;
+	if (uop->kind & X86_UOP_BRANCH) {
+		uop->imm = len;
+		if (unlikely(!uop->disp) && (uop->kind & X86_UOP_STORE) && uop->alu == BRANCH_CALL)
+			uop->alu = BRANCH_ZERO_CALL;
 	}
-	__builtin_memcpy(entry->key, bytes, X86_FETCH_SIZE);
-	entry->len = insn.len;
-	return PMU_EXT_STOP_NONE;
+	uop->start = start;
+	uop->base += relative * (X86_REG_BLOCK - X86_REG_IP);
+	uop->disp += relative * (start + len);
+	return (uop->kind & (X86_UOP_BRANCH | X86_UOP_CONDITIONAL)) != X86_UOP_BRANCH;
 }
 
-/* By content, so that one entry serves all places that have the same instruction. */
-static __always_inline struct x86_decoded *entry_for(struct x86_code *code, const u8 *bytes)
+static void fetch_bytes(u8 *to, const struct memory_page *page, unsigned int offset,
+			unsigned int size)
 {
-	u64 hash = (bytes_get64(bytes) << (64 - HASHED_BYTES * 8)) * 0x9e3779b97f4a7c15ULL;
-
-	return &code->cache[hash >> (64 - X86_CACHE_BITS)];
+	for (unsigned int i = 0; i < size; i++)
+		to[i % 16] = page_load8(page->bytes + (offset + i) % ENGINE_PAGE_SIZE);
 }
 
-static __always_inline bool holds(const struct x86_decoded *entry, const u8 *bytes)
-{
-	u64 low = bytes_get64(entry->key) ^ bytes_get64(bytes);
-	u64 high = bytes_get64(entry->key + 8) ^ bytes_get64(bytes + 8);
-	u64 last = choose(entry->len > 8, high, low) & size_mask(entry->len);
-
-	return entry->len && !(last | choose(entry->len > 8, low, 0));
-}
-
-/* The caller makes sure that there is room for one more struct x86_insn. */
-static __always_inline enum pmu_ext_stop decode_cached(struct engine *engine,
-						       const u8 *bytes, struct x86_uop *uop)
+/* For an instruction that starts no block, or lies in a page that has been stored to. */
+static noinline enum pmu_ext_stop translate_single(struct engine *engine, u64 ip)
 {
 	struct x86_code *code = x86_code(engine);
-	struct x86_decoded *entry = entry_for(code, bytes);
-
-	if (!holds(entry, bytes)) {
-		enum pmu_ext_stop stop = fill_entry(&engine->cpu, bytes, entry);
-
-		if (stop)
-			return stop;
-	}
-	if (entry->general) {
-		*uop = (struct x86_uop){ .imm = code->nr_insns++ % X86_WINDOW_INSNS };
-		uop->kind = X86_UOP_GENERAL;
-		uop->len = entry->insn.len;
-		code->insns[uop->imm] = entry->insn;
-	} else {
-		*uop = entry->uop;
-	}
-	return PMU_EXT_STOP_NONE;
-}
-
-static __always_inline void end_run(struct x86_uop *uop, u64 ip)
-{
-	uop->kind = X86_UOP_END;
-	uop->ip = ip;
-}
-
-/* Near the end of a page, or in one that has been stored to. */
-static noinline enum pmu_ext_stop translate_one(struct engine *engine, u64 ip,
-						const struct memory_page *page)
-{
-	struct x86_uop *uop = &x86_code(engine)->uops[UNCACHED_UOP];
 	unsigned int offset = ip % ENGINE_PAGE_SIZE;
-	unsigned int size = min_t(unsigned int, ENGINE_PAGE_SIZE - offset, X86_FETCH_SIZE);
+	unsigned int size = at_most(ENGINE_PAGE_SIZE - offset, X86_MAX_INSN_LEN);
+	struct x86_insn *insn = &code->single_insn;
 	u8 bytes[X86_DECODE_BYTES] = {};
 	enum pmu_ext_stop stop;
-	struct x86_insn insn;
 
 	/* The next page is touched only if the instruction reaches into it. */
-	memcpy(bytes, page->bytes + offset, size);
-	if (x86_decode(bytes, size, &insn) == X86_DECODE_SHORT) {
+	fetch_bytes(bytes, code->page, offset, size);
+	if (x86_decode(bytes, size, insn) == X86_DECODE_SHORT) {
 		struct memory_page *next;
 
 		stop = memory_map(&engine->memory, ip + size, ENGINE_PAGE_EXEC, &next);
 		if (stop)
 			return stop;
-		memcpy(bytes + size, next->bytes, X86_FETCH_SIZE - size);
-		x86_decode(bytes, X86_FETCH_SIZE, &insn);
-		if (memory_is_overwritten(&engine->memory, next, 0, insn.len - size))
+		fetch_bytes(bytes + size, next, 0, X86_MAX_INSN_LEN - size);
+		x86_decode(bytes, X86_MAX_INSN_LEN, insn);
+		if (memory_is_overwritten(&engine->memory, next, 0, insn->len - size))
 			return PMU_EXT_STOP_CODE_STORE;
 	}
-	if (memory_is_overwritten(&engine->memory, page, offset,
-				  min_t(unsigned int, size, insn.len)))
+	if (memory_is_overwritten(&engine->memory, code->page, offset, at_most(insn->len, size)))
 		return PMU_EXT_STOP_CODE_STORE;
 
-	stop = decode_cached(engine, bytes, uop);
-	uop->ip = ip;
-	end_run(uop + 1, ip + uop->len);
-	return stop;
+	stop = decode(&engine->cpu, bytes, X86_MAX_INSN_LEN, code->single, insn);
+	if (stop)
+		return stop;
+	place(code->single, 0, insn->len);
+	code->single[1].start = insn->len;
+	code->next = code->single;
+	return PMU_EXT_STOP_NONE;
 }
 
-static __always_inline bool is_branch(const struct x86_code *code, const struct x86_uop *uop)
+/* Evicts blocks until the largest that there can be has room. */
+static __always_inline void make_room(struct x86_code *code)
 {
-	if (uop->kind == X86_UOP_GENERAL)
-		return code->insns[(u32)uop->imm % X86_WINDOW_INSNS].op <= X86_OP_RET;
-	return uop->kind & X86_UOP_BRANCH;
+	if (code->free_uop >= X86_CODE_UOPS)
+		code->free_uop = 0;
+	while (code->nr_evicted != code->nr_blocks) {
+		struct x86_block *oldest = &code->blocks[code->nr_evicted % X86_CODE_BLOCKS];
+
+		if (code->nr_blocks - code->nr_evicted < X86_CODE_BLOCKS &&
+		    (u16)(oldest->first_uop - code->free_uop) >= X86_BLOCK_UOPS &&
+		    (u16)(code->nr_insns - oldest->first_insn) < X86_CODE_INSNS - X86_BLOCK_BYTES)
+			break;
+		oldest->not_ip = 0;
+		code->nr_evicted++;
+	}
 }
 
-/*
- * What lies ahead may never run, so only the first instruction can stop the window.
- * Every branch ends the run: the budget then bounds translation as well.
- */
-static __always_inline enum pmu_ext_stop translate_run(struct engine *engine, u64 ip,
-						       const u8 *page, struct x86_uop *first)
+/* Returns the number of uops, which is 0 if the first instruction is not for a block. */
+static __always_inline unsigned int translate_bytes(struct engine *engine, const u8 *bytes,
+						    unsigned int size, struct x86_uop *uops)
 {
 	struct x86_code *code = x86_code(engine);
-	u64 offset = ip % ENGINE_PAGE_SIZE;
-	/* No instruction is shorter than a byte, so this bounds the run as well. */
-	u64 end = min_t(u64, DIRECT_SPAN, offset + MAX_RUN);
-	enum pmu_ext_stop stop = PMU_EXT_STOP_NONE;
-	struct x86_uop *uop = first;
-	bool branches;
+	unsigned int start = 0, count = 0;
 
-	*x86_code_bucket(code, ip) = first - code->uops;
 	do {
-		const u8 *bytes = page + array_index_nospec(offset, DIRECT_SPAN);
-		unsigned int len = x86_shape_apply(&code->shapes, bytes, uop, &branches);
+		const u8 *at = bytes + at_most(start, size);
+		struct x86_uop *uop = &uops[count % X86_BLOCK_BYTES];
+		unsigned int len = x86_shape_apply(&code->shapes, at, uop);
 
-		if (unlikely(!len)) {
-			if (code->nr_insns == X86_WINDOW_INSNS)
+		if (unlikely(!len || uop->disp > X86_UOP_MAX_DISP)) {
+			struct x86_insn *insn = &code->insns[code->nr_insns % X86_CODE_INSNS];
+
+			/* What lies ahead may never run, so it cannot stop the window yet. */
+			if (decode(&engine->cpu, at, size - start, uop, insn))
 				break;
-			stop = decode_cached(engine, bytes, uop);
-			if (stop)
-				break;
-			len = uop->len;
-			branches = is_branch(code, uop);
+			len = insn->len;
+			if (uop->kind == X86_UOP_GENERAL)
+				uop->imm = code->nr_insns++;
 		}
-		uop->ip = ip;
-		ip += len;
-		offset += len;
-		uop++;
-	} while (!branches && offset < end);
+		if (start + len > size)
+			break;
+		count++;
+		if (!place(uop, start, len))
+			return count;
+		start += len;
+	} while (start < size);
 
-	end_run(uop, ip);
-	code->nr_uops = uop + 1 - code->uops;
-	return uop == first ? stop : PMU_EXT_STOP_NONE;
+	uops[at_most(count, X86_BLOCK_BYTES)] = (struct x86_uop){ .start = start };
+	return count ? count + 1 : 0;
 }
 
-enum pmu_ext_stop x86_code_translate(struct engine *engine, const struct x86_uop **uop)
+static __always_inline bool translate_block(struct engine *engine, u64 ip)
 {
 	struct x86_code *code = x86_code(engine);
-	u64 ip = (*uop)->ip;
-	const struct x86_uop *known = x86_code_find(code, ip);
-	struct memory_page *page = memory_guess_page(&engine->memory, ip);
-	unsigned int first = code->nr_uops;
+	size_t offset = x86_block_offset(ip), skipped = ip % ENGINE_PAGE_SIZE - offset;
+	size_t number = code->nr_blocks % X86_CODE_BLOCKS;
+	struct x86_block *block = &code->blocks[number];
+	struct fetched fetched = {};
+	struct x86_uop *uops;
+	unsigned int count;
 
-	if (known->kind != X86_UOP_END) {
-		*uop = known;
+	if (++code->misses == MANY_MISSES)
+		x86_shapes_prefetch(&code->shapes);
+	make_room(code);
+#pragma GCC unroll 8
+	for (size_t i = 0; i < ARRAY_SIZE(block->bytes); i++) {
+		block->bytes[i] = page_load64(code->page->bytes + offset + i * 8);
+		bytes_put64(fetched.bytes + i * 8, block->bytes[i]);
+	}
+	block->first_uop = at_most(code->free_uop, X86_CODE_UOPS);
+	block->first_insn = code->nr_insns;
+	uops = &code->uops[block->first_uop];
+	count = translate_bytes(engine, fetched.bytes + skipped, X86_BLOCK_BYTES - skipped, uops);
+	if (!count)
+		return false;
+
+	block->not_ip = ~ip;
+	*x86_code_slot(code, ip) = number;
+	code->nr_blocks++;
+	code->free_uop += count;
+	block->successor = 0;
+	code->last->successor = number << X86_LINK_BLOCK_SHIFT |
+				block->first_uop << X86_LINK_UOP_SHIFT;
+	code->last = block;
+	code->next = uops;
+	/* Most of them may never run, and would then escape the clock. */
+	budget_hasten_clock(&engine->budget, count);
+	return true;
+}
+
+enum pmu_ext_stop x86_code_translate(struct engine *engine, u64 ip)
+{
+	if (memory_page_is_fast(x86_code(engine)->page, ip, ENGINE_PAGE_EXEC) &&
+	    translate_block(engine, ip))
 		return PMU_EXT_STOP_NONE;
-	}
-	/* If the last run ends here, this one continues it. */
-	first -= *uop == &code->uops[first - 1] && first > FIRST_UOP;
-	if (unlikely(first + MAX_RUN >= X86_WINDOW_UOPS || code->nr_insns == X86_WINDOW_INSNS)) {
-		x86_code_reset(code);
-		first = FIRST_UOP;
-	}
-	if (unlikely(!memory_page_is_fast(page, ip, ENGINE_PAGE_EXEC))) {
-		enum pmu_ext_stop stop = memory_map(&engine->memory, ip, ENGINE_PAGE_EXEC, &page);
-
-		if (stop)
-			return stop;
-	}
-	if (unlikely(!memory_page_is_fast(page, ip, ENGINE_PAGE_EXEC) ||
-		     ip % ENGINE_PAGE_SIZE >= DIRECT_SPAN)) {
-		*uop = &code->uops[UNCACHED_UOP];
-		return translate_one(engine, ip, page);
-	}
-	page->executed = true;
-	first = array_index_nospec(first, X86_WINDOW_UOPS - MAX_RUN);
-	*uop = &code->uops[first];
-	return translate_run(engine, ip, page->bytes, &code->uops[first]);
+	return translate_single(engine, ip);
 }

@@ -74,14 +74,20 @@ static void compare(const struct x86_insn *insn, struct x86_uop *uop, enum x86_a
 	uop->dst = X86_REG_SINK;
 }
 
+static void plain_access(struct x86_uop *uop, unsigned int kind)
+{
+	uop->kind = kind;
+	uop->stack = 0;
+}
+
 static void move(const struct x86_insn *insn, struct x86_uop *uop)
 {
 	uop->kind = MOVES;
 	binary(insn, uop, X86_ALU_Y);
 	if (uop->kind & X86_UOP_STORE)
-		uop->kind = X86_UOP_STORE;
+		plain_access(uop, X86_UOP_STORE);
 	else if ((uop->kind & X86_UOP_LOAD) && insn->size >= 4)
-		uop->kind = X86_UOP_LOAD;
+		plain_access(uop, X86_UOP_LOAD);
 }
 
 static void widen(const struct x86_insn *insn, struct x86_uop *uop)
@@ -89,14 +95,11 @@ static void widen(const struct x86_insn *insn, struct x86_uop *uop)
 	uop->kind = MOVES;
 	take_rm(insn, uop);
 	uop->dst = insn->reg;
-	if (insn->op == X86_OP_MOVZX && (uop->kind & X86_UOP_LOAD) && insn->size >= 4) {
-		uop->kind = X86_UOP_LOAD;
-	} else if (insn->op == X86_OP_MOVZX) {
-		uop->alu = X86_ALU_AND;
-		uop->imm = size_mask(insn->rm_size);
-	} else {
-		uop->alu = insn->rm_size == 4 ? X86_ALU_Y_SIGNED32 : X86_ALU_Y_SIGNED;
-	}
+	uop->unused_bits = 64 - insn->rm_size * 8;
+	if (insn->op == X86_OP_MOVSX)
+		uop->alu = insn->size == 8 ? X86_ALU_SIGNED_TO_64 : X86_ALU_SIGNED_TO_32;
+	else if (uop->kind & X86_UOP_LOAD)
+		plain_access(uop, X86_UOP_LOAD);
 }
 
 static void shift(const struct x86_insn *insn, struct x86_uop *uop)
@@ -148,25 +151,25 @@ static bool translate_move(const struct x86_insn *insn, struct x86_uop *uop)
 	case X86_OP_MOVZX:
 	case X86_OP_MOVSX:
 		widen(insn, uop);
-		/* x86_admit() must see a movsxd that does not widen. */
-		return insn->size > insn->rm_size;
+		return insn->size >= 4 && insn->size > insn->rm_size;
 	case X86_OP_MOV_IMM64:
 		uop->alu = X86_ALU_IMM64;
 		uop->dst = insn->rm;
 		uop->imm = insn->imm;
 		return true;
 	case X86_OP_CMOV:
-		binary(insn, uop, X86_ALU_CMOV);
+		binary(insn, uop, X86_ALU_CMOV + insn->opcode % 16);
 		return true;
 	case X86_OP_SETCC:
-		uop->alu = X86_ALU_SETCC;
+		uop->alu = X86_ALU_SETCC + insn->opcode % 16;
 		if (insn->flags & X86_INSN_MEM)
 			uop->kind |= X86_UOP_STORE;
 		else
 			uop->dst = insn->rm;
 		return true;
 	case X86_OP_CBW:
-		uop->alu = X86_ALU_Y_SIGNED32;
+		uop->alu = X86_ALU_SIGNED_TO_64;
+		uop->unused_bits = 32;
 		uop->base = X86_RAX;
 		uop->dst = X86_RAX;
 		return insn->size == 8;
@@ -197,10 +200,13 @@ static bool translate_branch(const struct x86_insn *insn, struct x86_uop *uop)
 
 	uop->kind = X86_UOP_BRANCH | (op == X86_OP_JCC) * X86_UOP_CONDITIONAL |
 		    (op == X86_OP_CALL || op == X86_OP_IND_CALL) * X86_UOP_STORE;
-	/* Whether a call goes to the next instruction is left to the main loop. */
+	/* Whether a call goes to the next instruction is no part of its shape. */
 	uop->alu = op == X86_OP_CALL ? BRANCH_CALL : x86_insn_class(insn);
+	if (op == X86_OP_JCC)
+		uop->alu = insn->opcode % 16;
 	if (op == X86_OP_RET) {
-		take_stack(uop, X86_UOP_LOAD);
+		uop->kind |= X86_UOP_LOAD;
+		uop->base = X86_RSP;
 		return !insn->imm;
 	}
 	if (insn->flags & X86_INSN_READS) {
@@ -226,7 +232,6 @@ static void prepare(const struct x86_insn *insn, struct x86_uop *uop)
 {
 	uop->disp = insn->disp;
 	uop->imm = 0;
-	uop->len = insn->len;
 	uop->kind = X86_UOP_ALU;
 	uop->alu = X86_ALU_Y;
 	uop->unused_bits = 64 - insn->size * 8;
@@ -235,9 +240,7 @@ static void prepare(const struct x86_insn *insn, struct x86_uop *uop)
 	uop->base = insn->base;
 	uop->index = insn->index;
 	uop->scale = insn->scale;
-	uop->mem_size = insn->rm_size;
-	uop->cc = insn->opcode;
-	uop->stack = 0;
+	uop->start = 0;
 }
 
 static bool translate(const struct x86_insn *insn, struct x86_uop *uop)
@@ -263,7 +266,7 @@ static bool translate(const struct x86_insn *insn, struct x86_uop *uop)
 bool x86_uop_translate(const struct x86_insn *insn, struct x86_uop *uop)
 {
 	prepare(insn, uop);
-	if (!translate(insn, uop))
+	if (!translate(insn, uop) || (uop->base == X86_REG_IP && uop->disp > X86_UOP_MAX_DISP))
 		return false;
 	if (insn->size < 4 && uop->dst != X86_REG_SINK)
 		uop->kind |= X86_UOP_MERGE;

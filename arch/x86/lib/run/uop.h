@@ -28,7 +28,7 @@ enum x86_uop_kind {
 	X86_UOP_CONDITIONAL	= 0x80,
 	/* These two are whole kinds, not flags. */
 	X86_UOP_GENERAL		= 0x40,		/* imm is the place of its struct x86_insn */
-	X86_UOP_END		= 0x00,		/* the code at ip is not translated yet */
+	X86_UOP_END		= 0x00,		/* the block ends, and the next one starts here */
 };
 
 /* The unions let a shape fill in several fields at once. */
@@ -44,31 +44,34 @@ struct x86_uop {
 	};
 	union {
 		struct {
-			u8 alu;		/* enum x86_alu; for a branch, enum engine_branch_class */
-			u8 unused_bits;	/* 64 less the width of the operation */
-			u8 mem_size;
-			s8 stack;	/* added to rsp with a load or a store */
+			union {
+				/* enum x86_alu; for a branch, its condition or else its class */
+				u8 alu;
+				s8 stack;	/* added to rsp with a plain load or store */
+			};
+			u8 unused_bits;	/* 64 less the width of the operands */
 		};
-		u32 action;
+		u16 action;
 	};
 	union {
 		struct {
 			u8 index;
-			u8 scale;
+			u8 scale : 2;
+			u8 start : 6;	/* the instruction's offset in its block */
 		};
 		u16 index_and_scale;
 	};
-	u8 cc;			/* the opcode, whose low bits are any condition code */
-	u8 len;
 	s32 disp;
-	s32 imm;
-	u64 ip;
+	s32 imm;		/* but see X86_LINK_LEN_MASK */
 };
+
+/* Leaves room to count from the start of a block, and not from the instruction's end. */
+#define X86_UOP_MAX_DISP	(0x7fffffff - 64)
 
 /**
  * x86_uop_translate() - Express an instruction as a uop.
  * @insn: The instruction.
- * @uop: Receives all but the ip.
+ * @uop: Receives it, with a start of 0.
  *
  * Return: False if it takes x86_execute().
  */

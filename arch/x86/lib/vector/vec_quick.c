@@ -4,6 +4,7 @@
  * building a pair of words, and scalar arithmetic. Those are nearly all the
  * vector instructions that windows meet. Whatever is unusual goes on to vec.c.
  */
+#include "arch/x86/lib/vector/vec.h"
 #include "arch/x86/lib/vector/vec_run.h"
 
 static enum pmu_ext_stop move_whole(struct engine *engine, const struct x86_insn *insn,
@@ -51,7 +52,8 @@ static __always_inline enum pmu_ext_stop move_low(struct engine *engine,
 		return write_words(engine, insn, value, 0);
 	if (plan.dest == VEC_IN_GPR)
 		engine->gpr[insn->reg % X86_NR_GPRS] = value;
-	else if (!memory_try_store(&engine->memory, x86_address(engine, insn), size, value))
+	else if (!memory_try_store(&engine->memory, x86_address(engine, insn), 64 - size * 8,
+				   value))
 		return vec_store(engine, insn, b, size, U64_MAX);
 	return PMU_EXT_STOP_NONE;
 }
@@ -130,7 +132,8 @@ static __always_inline enum pmu_ext_stop read_small(struct engine *engine,
 	if (plan.source == VEC_IN_GPR)
 		operand->word[0] = engine->gpr[insn->rm % X86_NR_GPRS];
 	else if (size > sizeof(u64) ||
-		 !memory_try_load(&engine->memory, x86_address(engine, insn), size, operand->word))
+		 !memory_try_load(&engine->memory, x86_address(engine, insn), 64 - size * 8,
+				  operand->word))
 		return vec_load(engine, insn, size, U64_MAX);
 	return PMU_EXT_STOP_NONE;
 }

@@ -3,7 +3,7 @@
 #ifndef PMU_EXT_X86_VEC_REGS_H
 #define PMU_EXT_X86_VEC_REGS_H
 
-#include "arch/x86/lib/vector/vec.h"
+#include "arch/x86/lib/core/machine.h"
 
 #define VEC_LANE	16
 

@@ -119,7 +119,7 @@ static inline void vec_fill(struct vec_value *value, u64 word)
 
 	value->unknown = 0;
 	for (i = 0; i < VEC_WORDS; i++)
-		value->word[i] = word;
+		value->word[i % VEC_WORDS] = word;
 }
 
 /* The flags that comisd gives. */

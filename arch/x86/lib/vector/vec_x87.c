@@ -316,7 +316,8 @@ static void fetch(struct vec_x87 *x87, const struct engine_vectors *thread)
 	x87->in_use = thread->x87_in_use;
 	memset(x87->reg, 0, sizeof(x87->reg));
 	for (i = 0; thread->x87 && i < X87_NR_REGS; i++)
-		memcpy(&x87->reg[physical(x87, i)], thread->x87 + i * IMAGE_REG_SIZE, SF80_SIZE);
+		memcpy(&x87->reg[physical(x87, i)],
+		       thread->x87 + at_most(i, X87_NR_REGS - 1) * IMAGE_REG_SIZE, SF80_SIZE);
 }
 
 static bool moves_control_word(const struct x86_insn *insn)
