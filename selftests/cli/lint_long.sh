@@ -29,10 +29,12 @@ verdict()
 }
 
 c=user/lib/util/planted.c
-verdict "" $c "// $tag\nint planted(int x)\n{\n\treturn x;\n}"
-verdict checkpatch $c "// $tag\nint planted(int x)\n{\n\treturn(x);\n}"
-verdict clang-tidy $c "// $tag\nint planted(int x)\n{\n\treturn x == x;\n}"
+verdict "" $c "// $tag\nint main(void)\n{\n\treturn 0;\n}"
+verdict checkpatch $c "// $tag\nint main(void)\n{\n\treturn(0);\n}"
+verdict clang-tidy $c "// $tag\nint main(int n, char **v)\n{\n\treturn n > 1 && n > 1;\n}"
 verdict aarch64 $c "// $tag\n#include <asm/prctl.h>"
+verdict unused $c "// $tag\nint dead(void)\n{\n\treturn 0;\n}"
+verdict includes $c "// $tag\n#include \"user/lib/judge/above.h\""
 verdict paths $c "// $tag\n/* See Documentation""/absent.rst. */"
 verdict "SPDX tags" planted.sh '#!/bin/sh\necho'
 verdict shellcheck planted.sh "#!/bin/sh\n# $tag\nrm \$1"
