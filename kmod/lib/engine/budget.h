@@ -7,6 +7,7 @@
 #define PMU_EXT_ENGINE_BUDGET_H
 
 #include "kmod/lib/engine.h"
+#include "kmod/lib/engine/bytes.h"
 
 /* An instruction that takes more steps than this must ask for the time itself. */
 #define BUDGET_CLOCK_STEPS	256

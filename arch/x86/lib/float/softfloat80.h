@@ -6,7 +6,7 @@
 #ifndef PMU_EXT_X86_SOFTFLOAT80_H
 #define PMU_EXT_X86_SOFTFLOAT80_H
 
-#include "arch/x86/lib/float/softfloat.h"
+#include "kmod/lib/engine/softfloat.h"
 
 #define SF80_SIZE	10
 #define SF80_SIGN	0x8000U

@@ -3,7 +3,7 @@
 #ifndef PMU_EXT_X86_VEC_RUN_H
 #define PMU_EXT_X86_VEC_RUN_H
 
-#include "arch/x86/lib/float/softfloat.h"
+#include "kmod/lib/engine/softfloat.h"
 #include "arch/x86/lib/vector/vec_plan.h"
 #include "arch/x86/lib/vector/vec_regs.h"
 

@@ -4,7 +4,7 @@
  * That is little code, which matters more than its speed once warm: a window
  * finds it cold.
  */
-#include "arch/x86/lib/float/softfloat.h"
+#include "kmod/lib/engine/softfloat.h"
 
 /* Where an unpacked significand has its leading one. The bit above takes a carry. */
 #define LEAD		62

@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * SSE and AVX floating point in integer arithmetic, so that no value and no
- * MXCSR setting can trap in the kernel.
+ * IEEE floating point in integer arithmetic, so that no value and no mode can
+ * trap in the kernel.
  *
  * Numbers are IEEE bit patterns in the low bytes of a u64, the rest zero. The
- * results and flags are those of an x86 CPU. Where a raised exception is not
- * masked the CPU would trap, and the result means nothing.
+ * results and flags are those of x86's SSE; another engine settles NaNs itself.
+ * Where a raised exception is not masked the CPU would trap, and the result
+ * means nothing.
  */
-#ifndef PMU_EXT_X86_SOFTFLOAT_H
-#define PMU_EXT_X86_SOFTFLOAT_H
+#ifndef PMU_EXT_ENGINE_SOFTFLOAT_H
+#define PMU_EXT_ENGINE_SOFTFLOAT_H
 
 #include "kmod/lib/portable.h"
 
@@ -61,12 +62,25 @@ static inline __uint128_t sf_shift_sticky(__uint128_t value, unsigned int count)
 	return value >> count | (value >> count << count != value);
 }
 
-/* The quotient must fit in 64 bits, or this traps. The kernel has no __udivti3(). */
+/* The quotient must fit in 64 bits, or this may trap. The kernel has no __udivti3(). */
 static inline u64 sf_divide(__uint128_t dividend, u64 divisor, u64 *remainder)
 {
 	u64 low = dividend, high = dividend >> 64;
 
+#ifdef __x86_64__
 	asm volatile("divq %2" : "+a" (low), "+d" (high) : "r" (divisor) : "cc");
+#else
+	for (unsigned int bit = 0; bit < 64; bit++) {
+		bool carry = high >> 63;
+
+		high = high << 1 | low >> 63;
+		low <<= 1;
+		if (carry || high >= divisor) {
+			high -= divisor;
+			low++;
+		}
+	}
+#endif
 	*remainder = high;
 	return low;
 }
@@ -195,4 +209,4 @@ u64 sf_from_int(struct sf_env *env, u64 value, bool is_signed);
  */
 u64 sf_to_int(struct sf_env *env, u64 a, unsigned int size, bool is_signed);
 
-#endif /* PMU_EXT_X86_SOFTFLOAT_H */
+#endif /* PMU_EXT_ENGINE_SOFTFLOAT_H */
