@@ -51,11 +51,11 @@ mirror()
 		die "apt knows no $1 archive: set DEBIAN_MIRROR to a URL with $1/ below it"
 }
 
-# use_archive SUITE: points apt, in this process only, at private package lists for
-# a Debian release. It needs no privilege and leaves the host's apt state alone.
+# use_archive SUITE [ARCHITECTURE]: points apt, in this process only, at private package
+# lists for a Debian release. It needs no privilege and leaves the host's apt state alone.
 use_archive()
 {
-	local suite=$1 state=$CACHE/apt/$1
+	local suite=$1 state=$CACHE/apt/$1${2:+-$2}
 	local keyring=${DEBIAN_KEYRING:-/usr/share/keyrings/debian-archive-keyring.gpg}
 	local main security
 
@@ -81,7 +81,8 @@ use_archive()
 			Dir::Etc::SourceList "$state/sources.list";
 			Dir::Etc::SourceParts "$state/empty";
 			Dir::Etc::PreferencesParts "$state/empty";
-			APT::Architecture "amd64";
+			APT::Architecture "${2:-amd64}";
+			APT::Architectures { "${2:-amd64}"; };
 			APT::Sandbox::User "$(id -un)";
 			Acquire::Languages "none";
 			Acquire::Retries "3";
