@@ -149,9 +149,13 @@ static u32 draw_word(void)
 static bool try_engine(ucontext_t *context)
 {
 	u32 word = draw_word();
-	unsigned int count = write_code(word);
 	struct engine_branch branch;
+	unsigned int count;
 
+	/* An earlier row may take some of this one's words. */
+	if (a64_decode(&engine->decoder, word) != (int)row)
+		return false;
+	count = write_code(word);
 	draw_registers(context, word);
 	window_start(context, count);
 	while (count--) {
@@ -174,8 +178,8 @@ static void finish_row(void)
 	bool ran = absent || (only_stops ? !done : done == trials);
 
 	printf("%s %u %s: %s%s\n", ran && !failures ? "ok" : "not ok", row + 1,
-	       a64_encodings[row].bits,
-	       a64_encodings[row].names, absent ? " # SKIP the CPU lacks it" : "");
+	       a64_encodings[row].bits, a64_encodings[row].names,
+	       absent ? " # SKIP the CPU lacks it" : "");
 	done = 0;
 	attempts = 0;
 	failures = 0;
