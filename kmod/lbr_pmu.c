@@ -51,8 +51,10 @@ static void lbr_tick(struct ext_event *ext, struct ext_tick *tick)
 		ext_sample_take(tick, &lbr->request);
 		if (lbr->request.branches.every_kind &&
 		    !first_stack_admits(&lbr->first_stack, pid, user_mode(&tick->regs),
-					branches->nr))
+					branches->nr)) {
+			this_cpu_inc(ext_lbr_driver.counters->stackless);
 			return;
+		}
 		/* Even an empty stack is ours to supply: perf's own lacks the index word. */
 		compat_sample_branches(&tick->data, ext->event, (void *)branches);
 	}

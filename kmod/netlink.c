@@ -73,6 +73,7 @@ static void sum_counters(const struct ext_driver *driver, struct ext_counters *s
 		sum->ticks += READ_ONCE(part->ticks);
 		sum->throttled += READ_ONCE(part->throttled);
 		sum->withheld += READ_ONCE(part->withheld);
+		sum->stackless += READ_ONCE(part->stackless);
 		sum->windows += READ_ONCE(part->windows);
 		sum->records += READ_ONCE(part->records);
 		sum->insns += READ_ONCE(part->insns);
@@ -98,6 +99,7 @@ static bool put_driver_counters(struct sk_buff *skb, const struct ext_driver *dr
 	    put_counter(skb, PMU_EXT_A_COUNTER_TICKS, sum.ticks) ||
 	    put_counter(skb, PMU_EXT_A_COUNTER_THROTTLED, sum.throttled) ||
 	    put_counter(skb, PMU_EXT_A_COUNTER_WITHHELD, sum.withheld) ||
+	    put_counter(skb, PMU_EXT_A_COUNTER_STACKLESS, sum.stackless) ||
 	    put_counter(skb, PMU_EXT_A_COUNTER_WINDOWS, sum.windows) ||
 	    put_counter(skb, PMU_EXT_A_COUNTER_RECORDS, sum.records) ||
 	    put_counter(skb, PMU_EXT_A_COUNTER_INSNS, sum.insns) ||

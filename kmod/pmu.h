@@ -28,6 +28,7 @@ struct ext_counters {
 	u64 ticks;
 	u64 throttled;
 	u64 withheld;
+	u64 stackless;
 	u64 windows;
 	u64 records;
 	u64 insns;

@@ -68,6 +68,7 @@ enum pmu_ext_counter_attr {
 	PMU_EXT_A_COUNTER_STOPS,	/* binary: a u64 for each enum pmu_ext_stop */
 	PMU_EXT_A_COUNTER_RECORDS,	/* samples or bursts given to perf */
 	PMU_EXT_A_COUNTER_WITHHELD,	/* ticks dropped for a BPF program that cannot run */
+	PMU_EXT_A_COUNTER_STACKLESS,	/* ticks dropped before a process's first stack */
 	__PMU_EXT_A_COUNTER_COUNT
 };
 

@@ -128,6 +128,9 @@ static void print_counters(const struct module_counters *counters)
 	if (counters->withheld)
 		printf("    %-16s %llu, for a BPF program (perf's -u or --filter) that cannot run\n",
 		       "withheld ticks", counters->withheld);
+	if (counters->stackless)
+		printf("    %-16s %llu, before their process's first stack\n", "stackless ticks",
+		       counters->stackless);
 	printf("    %-16s %llu\n", "records", counters->records);
 	printf("    %-16s %llu\n", "windows", counters->windows);
 	if (!counters->windows)
@@ -187,6 +190,7 @@ static void describe_counters(json_object *object, const struct module_counters 
 	field_number(object, "ticks", counters->ticks);
 	field_number(object, "throttled", counters->throttled);
 	field_number(object, "withheld", counters->withheld);
+	field_number(object, "stackless", counters->stackless);
 	field_number(object, "records", counters->records);
 	field_number(object, "windows", counters->windows);
 	field_number(object, "instructions", counters->insns);

@@ -12,6 +12,7 @@ check "-b -d records two processes" perf record -q -N -B --no-bpf-event -o perf.
 perf script -i perf.data -F pid,addr,ip,brstack >samples 2>/dev/null
 
 check_equal "each process begins with a stack" "" "$(awk '!seen[$1]++ && !/0x/' samples)"
+check_match "the ticks before it are counted" 'stackless ticks +[1-9]' "$(pmu-user status)"
 check "later ticks in the kernel are kept" grep -Eq ' ffff[0-9a-f]{12} *$' samples
 read -r stacks addresses < <(awk '/0x/ { stacks++; addresses += $2 != "0" }
 				  END { print stacks + 0, addresses + 0 }' samples)

@@ -55,6 +55,7 @@ static void take_counters(const struct nest *nest, struct module_counters *count
 	get(nest->attrs[PMU_EXT_A_COUNTER_TICKS], &counters->ticks, sizeof(u64));
 	get(nest->attrs[PMU_EXT_A_COUNTER_THROTTLED], &counters->throttled, sizeof(u64));
 	get(nest->attrs[PMU_EXT_A_COUNTER_WITHHELD], &counters->withheld, sizeof(u64));
+	get(nest->attrs[PMU_EXT_A_COUNTER_STACKLESS], &counters->stackless, sizeof(u64));
 	get(nest->attrs[PMU_EXT_A_COUNTER_WINDOWS], &counters->windows, sizeof(u64));
 	get(nest->attrs[PMU_EXT_A_COUNTER_RECORDS], &counters->records, sizeof(u64));
 	get(nest->attrs[PMU_EXT_A_COUNTER_INSNS], &counters->insns, sizeof(u64));

@@ -22,7 +22,7 @@ struct module_level {
 /* See enum pmu_ext_counter_attr. */
 struct module_counters {
 	char pmu[PMU_NAME_SIZE];
-	u64 ticks, throttled, withheld, windows, records, insns, entries, engine_ns;
+	u64 ticks, throttled, withheld, stackless, windows, records, insns, entries, engine_ns;
 	u64 stops[MODULE_MAX_ENTRIES];
 };
 
