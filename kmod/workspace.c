@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each online CPU's memory for ticks, held only while an event that ticks is open. */
+#include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
 #include <linux/mm.h>
 #include <linux/mutex.h>
@@ -51,6 +52,29 @@ static int free_on(unsigned int cpu)
 	return 0;
 }
 
+/*
+ * Returns the hotplug state. A "prepare" state runs before its CPU does, and is undone after
+ * it has died. Many kernels before 6.10 succeed in setting one up without running it for the
+ * CPUs that are online, which no probe can see; so that is never left to the kernel.
+ */
+static int allocate_on_each_cpu(void)
+{
+	int state, err = 0;
+	unsigned int cpu;
+
+	cpus_read_lock();
+	state = cpuhp_setup_state_nocalls_cpuslocked(CPUHP_BP_PREPARE_DYN, "perf/pmu_ext:prepare",
+						     allocate_on, free_on);
+	for_each_online_cpu(cpu) {
+		if (state >= 0 && !err)
+			err = allocate_on(cpu);
+	}
+	cpus_read_unlock();
+	if (err)
+		cpuhp_remove_state(state);
+	return err ?: state;
+}
+
 /* For the drivers before @end, or for all if it is NULL. */
 static void free_drivers_memory(const struct ext_driver *end)
 {
@@ -73,9 +97,7 @@ static int allocate_all(void)
 		}
 	}
 
-	/* A "prepare" state runs before its CPU does, and is undone after it has died. */
-	state = cpuhp_setup_state(CPUHP_BP_PREPARE_DYN, "perf/pmu_ext:prepare", allocate_on,
-				  free_on);
+	state = allocate_on_each_cpu();
 	if (state < 0) {
 		free_drivers_memory(NULL);
 		return state;

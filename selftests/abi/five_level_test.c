@@ -4,6 +4,7 @@
  *
  * guest: --vendor intel --param dropin=2
  */
+#include <stdlib.h>
 #include <sys/mman.h>
 
 #include <kselftest_harness.h>
@@ -25,6 +26,9 @@ TEST(data_beyond_four_levels)
 	struct perf_event_attr attr = ibs_attr(PERF_SAMPLE_ADDR | PERF_SAMPLE_PHYS_ADDR);
 	unsigned int seen = 0;
 	struct sample sample;
+
+	if (!system("grep -q 'CONFIG_X86_5LEVEL is not set' \"$KERNEL_DIR/build/.config\""))
+		SKIP(return, "this kernel is built without five-level paging");
 
 	sampler.arg = mmap((void *)HIGH_ADDRESS, 1, PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
