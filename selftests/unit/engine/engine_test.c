@@ -312,6 +312,24 @@ TEST(the_clock_ends_a_long_string_operation)
 	EXPECT_EQ(7, seen_at(end.gpr[X86_RDI] - 1));
 }
 
+static enum pmu_ext_stop map_only_code_in_time(struct engine_host *host, u64 addr,
+					       enum engine_page_right right,
+					       struct engine_page *page)
+{
+	return addr == CODE ? sandbox_map_page(host, addr, right, page) : PMU_EXT_STOP_TIME;
+}
+
+TEST(a_string_operation_whose_page_comes_too_late_changes_nothing)
+{
+	box.host.map_page = map_only_code_in_time;
+	start.gpr[X86_RSI] = CODE;
+	EXPECT_TRUE(refuses(PMU_EXT_STOP_TIME, ASM("movsq")));
+	for (u64 count = 8; count < 100000; count *= 8) {
+		start.gpr[X86_RCX] = count;
+		EXPECT_TRUE(refuses(PMU_EXT_STOP_TIME, ASM("rep stosb")));
+	}
+}
+
 TEST(loads_see_stores_and_memory_does_not)
 {
 	data[0x1003] = 0x77;

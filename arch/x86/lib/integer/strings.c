@@ -182,10 +182,6 @@ static enum pmu_ext_stop store_elements(struct engine *engine, struct walk *walk
 	move.by_pages = walk->step > 0 && move.total >= 2 * ENGINE_PAGE_SIZE &&
 			(move.chunk == MEMORY_LINE_SIZE || walk->size == 1);
 	stop = prepare_move(engine, &move);
-	if (stop) {
-		walk->count = 0;	/* a page's look-up may run out of time too */
-		return stop;
-	}
 
 	fill_with(buf, engine->gpr[X86_RAX], walk->size);
 	while (done < move.total && !stop) {
@@ -198,6 +194,9 @@ static enum pmu_ext_stop store_elements(struct engine *engine, struct walk *walk
 		}
 		stop = move_on(engine, &move, buf, &done);
 	}
+	/* A page's look-up may run out of time too, but only before anything is stored. */
+	if (stop)
+		walk->count = 0;
 	return stop;
 }
 
