@@ -6,12 +6,13 @@
 # Under emulation DKMS compiles for ten minutes. So it is given a module that was built on
 # the host for 1.0.0, and with PMU_EXT_PREBUILT=1 for this version too.
 # timeout: 7200
+# shellcheck disable=SC2317  # check() and cached() call the functions
 
 RELEASED=3f24f3f
 
 build_released()
 {
-	git -C "$ROOT" archive $RELEASED | tar -x
+	git -C "$ROOT" archive "$RELEASED" | tar -x
 	make -s -j"$(nproc)" KDIR="$headers" all
 	user/debian/build packages
 }

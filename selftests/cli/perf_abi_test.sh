@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Our copy of perf's ABI hides the system's, in the tests too. So hold it against Linux 6.12's.
+# shellcheck disable=SC2317  # check() calls the functions
 # shellcheck source=selftests/lib/tap.sh
 . "$ROOT/selftests/lib/tap.sh"
 

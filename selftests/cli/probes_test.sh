@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # The module's build goes by what the headers have, and not by their version.
 # timeout: 600
+# shellcheck disable=SC2317  # check() calls the functions
 # shellcheck source=selftests/lib/tap.sh
 . "$ROOT/selftests/lib/tap.sh"
 
