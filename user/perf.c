@@ -15,6 +15,8 @@
 #include "user/recording.h"
 #include "user/wrap.h"
 
+#define RATE_SIZE	24
+
 static const char help[] =
 	"Usage: pmu-user perf SUBCOMMAND [ARG...]\n"
 	"Stand in for perf. A record, mem record or c2c record that this machine's\n"
@@ -76,8 +78,9 @@ static bool has_option(const struct record_line *line, int key)
 
 /* The line without our own options, and with the plan's events in the place of its own. */
 static bool rewrite(struct record_line *to, const struct record_line *line,
-		    const struct record_plan *plan, char rate[static 32])
+		    const struct record_request *request, char rate[RATE_SIZE])
 {
+	const struct record_plan *plan = &request->plan;
 	const struct perf_event_attr *first = &plan->events[0].spec.attr;
 
 	/* perf sets up no trace on AMD, and would not see our groups. */
@@ -92,7 +95,7 @@ static bool rewrite(struct record_line *to, const struct record_line *line,
 			return false;
 		record_line_add(to, 'e', spec->name);
 	}
-	snprintf(rate, 32, "%llu", first->sample_period);
+	snprintf(rate, RATE_SIZE, "%llu", first->sample_period);
 	record_line_add(to, first->freq ? 'F' : 'c', rate);
 	for (size_t i = 0; i < line->count; i++) {
 		int key = line->options[i].key;
@@ -101,6 +104,8 @@ static bool rewrite(struct record_line *to, const struct record_line *line,
 		    key != OPTION_RECORDER)
 			record_line_add(to, key, line->options[i].value);
 	}
+	if (!has_option(line, 'o'))
+		record_line_add(to, 'o', request->options.output.path);
 	to->command = line->command;
 	return true;
 }
@@ -110,10 +115,10 @@ static int serve_with_perf(char *real, const struct record_line *line,
 			   const struct record_request *request)
 {
 	struct record_line rewritten = {};
-	char rate[32], **words;
+	char rate[RATE_SIZE], **words;
 	int status;
 
-	if (rewrite(&rewritten, line, &request->plan, rate)) {
+	if (rewrite(&rewritten, line, request, rate)) {
 		words = record_line_words(&rewritten, (const char *const[]){ real, "record", NULL });
 		recording_announce(request);
 		status = hand_over(real, words);

@@ -40,8 +40,8 @@ static const char help[] =
 	"calibration and counters. The counters need CAP_PERFMON.\vExamples:\n"
 	"  pmu-user status\n"
 	"  sudo pmu-user status --json | jq .module.counters.ext_lbr.stops\n\n"
-	"Exit status: 0 with or without the module; 2 for bad usage, or if the module is\n"
-	"loaded and cannot be reached.";
+	"Exit status: 0 with or without the module; 2 for bad usage, or if the module\n"
+	"is loaded and cannot be reached.";
 
 static const struct argp argp = { .options = options, .parser = parse_option, .doc = help };
 
@@ -168,9 +168,10 @@ static void print_advice(const struct status *status)
 {
 	puts("\nModule: not loaded\n\nWhat to do next:");
 	printf("  pmu-user record -b -- COMMAND   works now, %s\n",
-	       status->branches ? "from the hardware" : "by tracing, without root");
+	       status->branches ? "from the hardware" : "without root");
 	printf("  pmu-user record -d -- COMMAND   works now, %s\n",
-	       status->memory ? "from the hardware where permitted" : "by tracing, without root");
+	       status->memory ? "from the hardware where permitted" : "without root");
+	puts("  pmu-user wrap -- SCRIPT         does the same for its perf record lines");
 	if (status->trace)
 		printf("  pmu-user record -e %su -- COMMAND   records a trace\n", status->trace);
 	if (!status->branches || !status->memory || !status->trace)

@@ -31,6 +31,10 @@ static bool has_branches = true;
 module_param(has_branches, bool, 0644);
 MODULE_PARM_DESC(has_branches, "Whether the branch counter exists");
 
+static bool has_lbr;
+module_param(has_lbr, bool, 0644);
+MODULE_PARM_DESC(has_lbr, "Whether an event with a branch stack opens; it gives none");
+
 static bool throttles;
 module_param(throttles, bool, 0644);
 MODULE_PARM_DESC(throttles, "Whether every overflow is one too many for perf core");
@@ -175,7 +179,7 @@ static int stand_in_event_init(struct perf_event *event)
 	    (config != PERF_COUNT_HW_CPU_CYCLES && config != PERF_COUNT_HW_INSTRUCTIONS &&
 	     (config != PERF_COUNT_HW_BRANCH_INSTRUCTIONS || !READ_ONCE(has_branches))))
 		return -ENOENT;
-	if (has_branch_stack(event) || event->attr.precise_ip)
+	if ((has_branch_stack(event) && !READ_ONCE(has_lbr)) || event->attr.precise_ip)
 		return -EOPNOTSUPP;
 
 	counts_kernel = !event->attr.exclude_kernel;

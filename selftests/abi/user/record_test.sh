@@ -30,6 +30,7 @@ check "-d" pmu-user record -d -e cycles:u -F 500 "$SPIN" 300
 check_match "-d takes the module" 'data addresses from the pmu_ext module' "$output"
 perf_prints "perf reads the addresses" 'OP (LOAD|STORE).* spin$' -F addr,data_src,ip,sym
 check "perf c2c takes the file" perf c2c report -i perf.data --stats
+check_equal "and finds its memory nodes" "" "$(grep 'No memory nodes' <<<"$output")"
 
 "$SPIN" 600000 &
 target=$!
@@ -52,7 +53,7 @@ paranoid=$(sysctl -n kernel.perf_event_paranoid)
 sysctl -q kernel.perf_event_paranoid=3
 check "with perf closed to users" as-user pmu-user record -b -o user.data true
 sysctl -q kernel.perf_event_paranoid="$paranoid"
-check_match "-b goes on to tracing" 'from tracing' "$output"
+check_match "-b goes on to tracing" 'with no module' "$output"
 check_match "and says why" 'because: .*perf_event_paranoid at most 2' "$output"
 
 # The recorder sleeps through the first run, so only the second shows that tracing came back.
@@ -61,6 +62,16 @@ check "a ring of trace that fills" pmu-user record -m ,2 -e ext_pt//u -- \
 	taskset -c 0 sh -c "kill -STOP \$PPID; $SPIN 999; kill -CONT \$PPID; sleep 1; ./second 300"
 check_match "ends in a warning" 'gaps where its ring was full' "$output"
 perf_prints "and tracing goes on" '^ *second ' --itrace=b -F comm,ip
+
+online=/sys/devices/system/cpu/cpu1/online
+on_new_cpu=(sh -c "echo 1 >$online; taskset -c 1 $SPIN 100")
+echo 0 >$online
+check "a CPU comes online" pmu-user record -b -e cycles:u --sample-cpu -F 500 "${on_new_cpu[@]}"
+check_match "and the command is recorded there" '^SAMPLE .* cpu=1 ' "$(pmu-user dump)"
+echo 0 >$online
+check "the same with -a" pmu-user record -a -F 100 "${on_new_cpu[@]}"
+check_match "ends in a warning" 'warning: CPU 1 came online' "$output"
+echo 1 >$online
 
 mkdir small
 mount -t tmpfs -o size=32k none small

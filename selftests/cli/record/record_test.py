@@ -8,39 +8,13 @@ import re
 import resource
 import signal
 import subprocess
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import tap
 from perfdata import PMU_USER, dump
+from recording import DATA, FOREVER, SPIN, clean, has_samples, record, run, wait_until
 
-SPIN = str(Path(os.environ["BUILD"]) / "workloads/spin_for")
-FOREVER = [SPIN, "200000"]
-DATA, OLD = Path("perf.data"), Path("perf.data.old")
-
-
-def run(*command: str) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
-
-
-def record(*arguments: str) -> subprocess.CompletedProcess[str]:
-    return run(PMU_USER, "record", *arguments)
-
-
-def wait_until(condition: Callable[[], object]) -> None:
-    deadline = time.monotonic() + 60
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.05)
-
-
-def has_samples() -> bool:
-    return any(item["samples"] >= 20 for item in dump(DATA, "--summary").of_kind("summary"))
-
-
-def clean() -> None:
-    for path in Path().glob("perf.data*"):
-        path.unlink()
+OLD = Path("perf.data.old")
 
 
 def check_file(name: str, in_spin: float = 0.5) -> None:
@@ -190,9 +164,9 @@ def sources() -> None:
     tap.check("-b finds a source, and names it", "branch stacks from " in done.stderr, done)
     done = record("--no-module", "-b", "-e", "ext_lbr/depth=5/u", SPIN, "100")
     depths = [len(item["branches"]) for item in dump(DATA).samples]
-    tap.check("--no-module takes ext_lbr's terms", "tracing" in done.stderr and max(depths) == 5)
+    tap.check("--no-module takes ext_lbr's terms", "no module" in done.stderr and max(depths) == 5)
     done = record("--no-module", "-d", SPIN, "100")
-    tap.check("--no-module -d", "data addresses from tracing" in done.stderr
+    tap.check("--no-module -d", "data addresses from " in done.stderr
               and any(item["addr"] != "0x0" for item in dump(DATA).samples), done)
 
 

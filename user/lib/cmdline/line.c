@@ -78,7 +78,7 @@ static const struct argp_option record_options[] = {
 	{ "switch-max-files", OPTION_SWITCH_MAX_FILES, "N", 0, "Keep only the last N of those" },
 	{ "timestamp-filename", OPTION_TIMESTAMP_FILENAME, NULL, 0, "Name a finished file FILE.TIME" },
 	{ "no-buildid", 'B', NULL, 0, "Leave out the table of build ids" },
-	{ "buildid-all", OPTION_BUILDID_ALL, NULL, 0, "List every mapped file there, as by default" },
+	{ "buildid-all", OPTION_BUILDID_ALL, NULL, 0, "List files without samples there too" },
 	{ "buildid-mmap", OPTION_BUILDID_MMAP, NULL, 0, "Put build ids into the mappings too" },
 	{ "no-buildid-cache", 'N', NULL, 0, "Copy nothing to perf's cache, as by default" },
 	{ "quiet", 'q', NULL, 0, "Print nothing but warnings and errors" },

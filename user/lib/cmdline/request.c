@@ -73,6 +73,7 @@ static bool *flag_of_option(struct reader *reader, int key)
 		{ OPTION_SWITCH_EVENTS,		&options->switch_events },
 		{ OPTION_TIMESTAMP_FILENAME,	&options->output.timestamped },
 		{ 'B',				&options->output.format.no_build_ids },
+		{ OPTION_BUILDID_ALL,		&options->all_build_ids },
 		{ OPTION_BUILDID_MMAP,		&options->output.format.build_ids_in_maps },
 		{ 'q',				&request->quiet },
 		{ 'v',				&request->verbose },

@@ -7,7 +7,7 @@
 #include "user/lib/arch.h"
 #include "user/lib/cmdline/values.h"
 #include "user/lib/event/parse.h"
-#include "user/lib/util/array.h"
+#include "user/lib/util/id_set.h"
 #include "user/lib/util/read_line.h"
 
 #define DEFAULT_STACK_SIZE	8192
@@ -191,12 +191,11 @@ int value_switch(const char *text, struct record_output *output, struct failure 
 
 static void add_once(pid_t **ids, size_t *count, pid_t id)
 {
-	for (size_t i = 0; i < *count; i++) {
-		if ((*ids)[i] == id)
-			return;
-	}
-	*ids = array_grow(*ids, *count, sizeof(id));
-	(*ids)[(*count)++] = id;
+	struct id_set set = { *ids, *count };
+
+	id_set_add(&set, id);
+	*ids = set.ids;
+	*count = set.count;
 }
 
 /* For -p, a thread's id stands for its process. */

@@ -138,20 +138,20 @@ static const struct known_event *read_terms(struct event_parts *parts,
 	return code ? look_up(raw) : known;
 }
 
-static void find_native(struct event_meaning *meaning)
+static const char *native_name(enum event_kind kind)
 {
-	static const char *const generic[] = {
-		[EVENT_CYCLES] = "cycles",
-		[EVENT_INSTRUCTIONS] = "instructions",
-		[EVENT_BRANCHES] = "branches",
-	};
-	const char *taken = is_this_cpu(INTEL) ? "r20c4" : is_this_cpu(AMD) ? "r00c4" : NULL;
-	const char *name = meaning->kind == EVENT_TAKEN_BRANCHES ? taken : generic[meaning->kind];
-
-	if (!name)
-		return;
-	strcpy(meaning->native, name);
-	event_add_modifiers(meaning->native, meaning->modifiers);
+	switch (kind) {
+	case EVENT_CYCLES:
+		return "cycles";
+	case EVENT_INSTRUCTIONS:
+		return "instructions";
+	case EVENT_BRANCHES:
+		return "branches";
+	case EVENT_TAKEN_BRANCHES:
+		return is_this_cpu(INTEL) ? "r20c4" : is_this_cpu(AMD) ? "r00c4" : NULL;
+	default:
+		return NULL;
+	}
 }
 
 void event_meaning(const char *text, struct event_meaning *meaning)
@@ -170,8 +170,8 @@ void event_meaning(const char *text, struct event_meaning *meaning)
 		return;
 	meaning->kind = known->kind;
 	meaning->foreign = !is_this_cpu(known->vendor);
-	if (known->vendor)
-		find_native(meaning);
+	meaning->of_vendor = known->vendor;
+	meaning->native = native_name(known->kind);
 }
 
 double event_kind_rate(enum event_kind kind)

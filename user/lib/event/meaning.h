@@ -23,9 +23,9 @@ enum event_kind {
 
 struct event_meaning {
 	enum event_kind kind;
-	/* For a vendor's name: the same event, as this CPU has it and event_parse() takes it. */
-	char native[EVENT_TEXT_SIZE];
-	bool foreign;			/* perf's tables for this CPU lack the name */
+	const char *native;		/* this CPU's counter of that kind, or NULL */
+	bool of_vendor;			/* it was given by a vendor's name or code */
+	bool foreign;			/* which perf's tables for this CPU lack */
 	char terms[EVENT_TEXT_SIZE];	/* but those that name it or give its rate */
 	char modifiers[EVENT_TEXT_SIZE];
 	u64 rate;			/* from period= or freq=, else 0 */

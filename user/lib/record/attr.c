@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+
 #include "user/lib/event/open.h"
 #include "user/lib/record/attr.h"
 
@@ -48,14 +50,15 @@ void record_attr_user_only(struct event_spec *spec)
 	event_add_modifiers(spec->name, "u");
 }
 
-static int probe_precision(struct event_spec *spec)
+static int probe_precision(struct event_spec *spec, bool whole_cpus)
 {
+	int (*probe)(const struct perf_event_attr *attr) = whole_cpus ? event_probe_cpu : event_probe;
 	int err;
 
 	if (!spec->precise_max)
-		return event_probe(&spec->attr);
+		return probe(&spec->attr);
 	spec->attr.precise_ip = 3;
-	while ((err = event_probe(&spec->attr)) && spec->attr.precise_ip)
+	while ((err = probe(&spec->attr)) && spec->attr.precise_ip)
 		spec->attr.precise_ip--;
 	return err;
 }
@@ -64,17 +67,14 @@ int record_attr_probe(struct record_event *event, const struct record_options *o
 		      struct failure *why)
 {
 	struct event_spec *spec = &event->spec;
-	int err = probe_precision(spec);
+	int err = probe_precision(spec, options->all_cpus);
 
 	event->kernel_denied = (err == EACCES || err == EPERM) && !spec->levels_given;
 	if (event->kernel_denied) {
 		record_attr_user_only(spec);
-		err = probe_precision(spec);
+		err = probe_precision(spec, options->all_cpus);
 	}
-	/* Some PMUs, such as IBS on Linux 6.1, serve whole CPUs alone. */
-	if (err && options->all_cpus && !event_probe_cpu(&spec->attr))
-		return 0;
 	if (err)
-		event_explain(spec, 0, err, why);
+		event_explain(spec, options->all_cpus ? -1 : 0, err, why);
 	return -err;
 }

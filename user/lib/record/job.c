@@ -2,7 +2,6 @@
 #include <signal.h>
 
 #include "user/lib/record/job.h"
-#include "user/lib/util/array.h"
 #include "user/lib/writer/synth.h"
 
 #define TIMER_ID	1
@@ -17,21 +16,6 @@ void record_job_signalled(void)
 static void on_signal(int number)
 {
 	record_job_signalled();
-}
-
-static void add_tid(struct record_job *job, pid_t tid)
-{
-	job->tids = must(reallocarray(job->tids, job->nr_tids + 1, sizeof(tid)));
-	job->tids[job->nr_tids++] = tid;
-}
-
-static pid_t *find_tid(const struct record_job *job, pid_t tid)
-{
-	for (size_t i = 0; i < job->nr_tids; i++) {
-		if (job->tids[i] == tid)
-			return &job->tids[i];
-	}
-	return NULL;
 }
 
 static u64 job_now(const struct record_job *job)
@@ -73,7 +57,7 @@ static void declare_timer(void *context)
 int record_job_run_recorder(struct record_job *job, struct failure *why)
 {
 	for (size_t i = 0; i < job->options->nr_tids; i++)
-		add_tid(job, job->options->tids[i]);
+		id_set_add(&job->tids, job->options->tids[i]);
 	job->hooks = (struct record_file_hooks){ .begin = declare_timer, .context = job };
 	declare_timer(job);
 	record_job_start_clock(job);
@@ -106,7 +90,7 @@ bool record_job_in_span(const struct record_job *job, u64 *change)
 
 static bool wants_thread(const struct record_job *job, pid_t tid)
 {
-	return !job->options->nr_tids || find_tid(job, tid);
+	return !job->options->nr_tids || id_set_find(&job->tids, tid);
 }
 
 bool record_job_wants(const struct record_job *job, pid_t tid)
@@ -127,12 +111,26 @@ static bool has_room(struct record_job *job)
 static void follow_threads(struct record_job *job, const struct perf_record *record)
 {
 	bool born = record->type == PERF_RECORD_FORK;
-	pid_t *known = find_tid(job, (pid_t)(born ? record->task.ptid : record->task.tid));
+	u32 tid = born ? record->task.ptid : record->task.tid;
+	pid_t *known = id_set_find(&job->tids, (pid_t)tid);
 
 	if (known && !born)
-		*known = job->tids[--job->nr_tids];
+		*known = job->tids.ids[--job->tids.count];
 	else if (known && !job->options->no_inherit)
-		add_tid(job, (pid_t)record->task.tid);
+		id_set_add(&job->tids, (pid_t)record->task.tid);
+}
+
+static int list_file(const struct perf_mmap *map, void *writer)
+{
+	perf_writer_list_file(writer, map);
+	return 0;
+}
+
+/* A recorder announces only the mappings that its samples reach. */
+static void list_all_files(struct record_job *job, pid_t pid)
+{
+	if (job->options->all_build_ids && id_set_add(&job->listed, pid))
+		proc_walk_maps(pid, list_file, job->writer);
 }
 
 void record_job_emit(struct record_job *job, struct perf_record *record)
@@ -151,6 +149,8 @@ void record_job_emit(struct record_job *job, struct perf_record *record)
 		sample->nr_callchain = 0;
 	else if (attr->sample_max_stack)
 		sample->nr_callchain = MIN(sample->nr_callchain, attr->sample_max_stack + 1U);
+	if (record->type == PERF_RECORD_SAMPLE)
+		list_all_files(job, (pid_t)sample->pid);
 	sample->id = TIMER_ID;
 	sample->stream_id = TIMER_ID;
 	outcome_observe(job->outcome, record);
@@ -260,6 +260,7 @@ bool record_job_round(struct record_job *job)
 {
 	bool asked = signalled && job->options->output.switch_at_signal;
 
+	job->listed.count = 0;
 	if (!job->writer || perf_writer_round(job->writer))
 		return false;
 	progress_update(&job->progress, job->earlier.bytes + perf_writer_totals(job->writer)->bytes);
@@ -274,7 +275,7 @@ bool record_job_round(struct record_job *job)
 		signalled = false;
 	if ((asked || record_files_due(&job->files, job->writer)) && !switch_file(job))
 		return false;
-	return !(job->plan->recorder && job->options->nr_tids && !job->nr_tids &&
+	return !(job->plan->recorder && job->options->nr_tids && !job->tids.count &&
 		 !job->options->command);
 }
 
@@ -282,7 +283,8 @@ static void release(struct record_job *job)
 {
 	outcome_free(job->outcome);
 	record_files_release(&job->files);
-	free(job->tids);
+	free(job->tids.ids);
+	free(job->listed.ids);
 }
 
 int record_job_close(struct record_job *job, struct failure *why)

@@ -6,6 +6,7 @@
 #include "user/lib/record/files.h"
 #include "user/lib/record/outcome.h"
 #include "user/lib/record/recorder.h"
+#include "user/lib/util/id_set.h"
 #include "user/lib/util/progress.h"
 
 /* For a recorder with more to say in each file than its event and the processes. */
@@ -37,8 +38,8 @@ struct record_job {
 	struct perf_writer_totals earlier;	/* of the finished files */
 	struct failure switch_failure;
 	u64 start;
-	pid_t *tids;				/* of -t: those that still run */
-	size_t nr_tids;
+	struct id_set tids;			/* of -t: those that still run */
+	struct id_set listed;			/* processes whose files this round has listed */
 	bool full, terminated;			/* by --max-size: the file, and the command */
 };
 

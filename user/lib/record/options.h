@@ -66,6 +66,7 @@ struct record_options {
 	clockid_t clock;
 
 	/* What else is recorded, and how it is kept. */
+	bool all_build_ids;
 	bool switch_events;
 	bool snapshot;
 	size_t pages, aux_pages;

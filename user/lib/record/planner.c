@@ -152,10 +152,13 @@ int record_plan_make(struct record_plan *plan, const struct record_options *opti
 	const struct event_list *list = &options->events;
 
 	memset(plan, 0, sizeof(*plan));
-	plan->beyond_perf = options->fields & PERF_SAMPLE_BRANCH_STACK && !source_branch_event();
 	for (size_t i = 0; i < (list->count ?: 1); i++) {
-		if (record_source_add(plan, options, list->count ? &list->events[i] : &cycles, why))
-			return -1;
+		if (!record_source_add(plan, options, list->count ? &list->events[i] : &cycles, why))
+			continue;
+		/* With real LBR, perf can do more than we know of; without, no more. */
+		if (options->fields & PERF_SAMPLE_BRANCH_STACK && !options->no_module)
+			plan->beyond_perf = !source_branch_event();
+		return -1;
 	}
 	if (plan->frequency_limit && options->strict_frequency)
 		return fail(why, "the rate is at most %llu Hz here", plan->frequency_limit);

@@ -242,28 +242,50 @@ static int give_way(struct chooser *chooser, int err)
 	return use_recorder(chooser);
 }
 
-static bool use_hardware(struct chooser *chooser, u64 fields)
+/* As typed, else by the name that this CPU has for it, else without the precision that it lacks. */
+static int try_counter(struct chooser *chooser, u64 fields, struct failure *why)
 {
 	const struct event_meaning *asked = &chooser->asked;
+	const char *typed = chooser->listed->text;
+	int err = try_event(chooser, typed, fields, EVENT_OTHER, why);
+	char text[EVENT_TEXT_SIZE];
+	bool beyond_perf;
+
+	if (!err || !asked->native)
+		return err;
+	/* perf knows the vendor's names that we do not parse. */
+	beyond_perf = asked->foreign || err != -ENOENT;
+	snprintf(text, sizeof(text), "%s", asked->native);
+	event_add_modifiers(text, asked->modifiers);
+	err = try_event(chooser, text, fields, EVENT_OTHER, why);
+	if (err) {
+		beyond_perf = true;
+		err = try_event(chooser, compose(chooser, text, asked->native, NULL, NULL), fields,
+				EVENT_OTHER, why);
+	}
+	if (err)
+		return err;
+	chooser->plan->beyond_perf |= beyond_perf;
+	note_replaced(&chooser->event, typed);
+	return 0;
+}
+
+static bool use_hardware(struct chooser *chooser, u64 fields)
+{
+	bool branches = fields & PERF_SAMPLE_BRANCH_STACK;
 	struct failure *why = &chooser->event.passed_over;
-	const char *text = chooser->listed->text;
-	char memory[EVENT_TEXT_SIZE];
-	int err;
+	const char *memory = source_memory_event();
+	char text[EVENT_TEXT_SIZE];
+	int err = -ENOENT;
 
 	if (chooser->lone_cycles && fields & PERF_SAMPLE_ADDR) {
-		if (!source_memory_event())
-			return false;
-		text = compose(chooser, memory, source_memory_event(), NULL, NULL);
-	} else if (asked->kind == EVENT_TIME ? fields & PERF_SAMPLE_BRANCH_STACK :
-		   !(fields & PERF_SAMPLE_BRANCH_STACK ? source_branch_event : source_core_event)()) {
-		return false;
-	}
-	err = try_event(chooser, text, fields, EVENT_OTHER, why);
-	if (err == -ENOENT && *asked->native) {
-		err = try_event(chooser, asked->native, fields, EVENT_OTHER, why);
-		chooser->plan->beyond_perf |= asked->foreign;
-		if (!err)
-			note_replaced(&chooser->event, text);
+		if (memory)
+			err = try_event(chooser, compose(chooser, text, memory, NULL, NULL), fields,
+					EVENT_OTHER, why);
+	} else if (chooser->asked.kind == EVENT_TIME ? !branches : !!source_core_event()) {
+		err = try_counter(chooser, fields, why);
+		if (err && branches && !source_branch_event())
+			failure_set(why, "the counters have no branch stacks");
 	}
 	if (err)
 		return false;
@@ -310,7 +332,7 @@ static int use_timer(struct chooser *chooser, u64 fields)
 	char text[EVENT_TEXT_SIZE];
 
 	/* For cycles, perf itself falls back on the timer. */
-	chooser->plan->beyond_perf |= chooser->asked.kind != EVENT_CYCLES || *chooser->asked.native;
+	chooser->plan->beyond_perf |= chooser->asked.kind != EVENT_CYCLES || chooser->asked.of_vendor;
 	return try_event(chooser, compose(chooser, text, "cpu-clock", NULL, NULL), fields,
 			 EVENT_TIME, chooser->why) ?:
 	       keep_stand_in(chooser, SOURCE_TIMER, NANOSECONDS);
@@ -325,6 +347,7 @@ static int use_kernel(struct chooser *chooser, u64 fields)
 	if (use_hardware(chooser, fields))
 		return 0;
 	if (chooser->event.counts_only) {
+		chooser->plan->beyond_perf = true;
 		failure_set(chooser->why, "this machine has no counter of %s for the S modifier to read",
 			    chooser->listed->text);
 		return -EOPNOTSUPP;
@@ -453,7 +476,7 @@ int record_source_add(struct record_plan *plan, const struct record_options *opt
 	event_meaning(listed->text, asked);
 	if (asked->kind && event_parse_modifiers(asked->modifiers, &chooser.event.spec, why))
 		return fail(why, "event '%.100s': %s", listed->text, why->text);
-	chooser.lone_cycles = alone && asked->kind == EVENT_CYCLES && !*asked->native;
+	chooser.lone_cycles = alone && asked->kind == EVENT_CYCLES && !asked->of_vendor;
 	shorthand = (chooser.lone_cycles && !asked->rate) ||
 		    (alone && options->no_module &&
 		     (asked->kind == EVENT_TIME || asked->kind == EVENT_EXT_LBR));

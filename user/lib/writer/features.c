@@ -12,6 +12,7 @@
 #include "user/lib/util/read_line.h"
 
 #define COMPRESSION_ZSTD	1
+#define MEM_TOPOLOGY_VERSION	1
 #define CLOCK_DATA_VERSION	1
 
 #define NODES	"/sys/devices/system/node/node"
@@ -159,6 +160,51 @@ static bool put_nodes(FILE *out)
 	return true;
 }
 
+/* A bit for each block of physical memory that the node holds. */
+static void put_node_blocks(FILE *out, const char *node)
+{
+	char pattern[PATH_MAX];
+	glob_t blocks = {};
+	u64 *bitmap, bits = 0;
+	size_t prefix;
+
+	prefix = snprintf(pattern, sizeof(pattern), "%s/memory[0-9]*", node) - strlen("[0-9]*");
+	glob(pattern, GLOB_NOSORT, NULL, &blocks);
+	for (size_t i = 0; i < blocks.gl_pathc; i++)
+		bits = MAX(bits, strtoull(blocks.gl_pathv[i] + prefix, NULL, 10) + 1);
+	bitmap = must(calloc(bits / 64 + 1, sizeof(*bitmap)));
+	for (size_t i = 0; i < blocks.gl_pathc; i++) {
+		u64 block = strtoull(blocks.gl_pathv[i] + prefix, NULL, 10);
+
+		bitmap[block / 64] |= BIT_ULL(block % 64);
+	}
+	put_u64(out, strtoull(node + strlen(NODES), NULL, 10));
+	/* The node's size, then the bitmap's. */
+	put_u64(out, bits);
+	put_u64(out, bits);
+	fwrite(bitmap, sizeof(*bitmap), howmany(bits, 64), out);
+	free(bitmap);
+	globfree(&blocks);
+}
+
+/* With this, perf c2c gives the node of a physical address. */
+static bool put_memory(FILE *out)
+{
+	char size[32];
+	glob_t nodes;
+
+	if (!read_line(size, sizeof(size), "/sys/devices/system/memory/block_size_bytes") ||
+	    glob(NODES "[0-9]*", 0, NULL, &nodes))
+		return false;
+	put_u64(out, MEM_TOPOLOGY_VERSION);
+	put_u64(out, strtoull(size, NULL, 16));
+	put_u64(out, nodes.gl_pathc);
+	for (size_t i = 0; i < nodes.gl_pathc; i++)
+		put_node_blocks(out, nodes.gl_pathv[i]);
+	globfree(&nodes);
+	return true;
+}
+
 static void count_pmu(const char *name, void *count)
 {
 	++*(u32 *)count;
@@ -215,10 +261,10 @@ static bool put_machine_feature(FILE *out, unsigned int feature)
 	}
 }
 
-static bool has_branch_stacks(const struct perf_features *features)
+static bool has_field(const struct perf_features *features, u64 field)
 {
 	for (size_t i = 0; i < features->nr_events; i++) {
-		if (features->events[i].attr.sample_type & PERF_SAMPLE_BRANCH_STACK)
+		if (features->events[i].attr.sample_type & field)
 			return true;
 	}
 	return false;
@@ -249,7 +295,9 @@ static bool put_feature(FILE *out, const struct perf_features *features, unsigne
 	case PERF_FEATURE_CLOCK_DATA:
 		return put_clock(out, features, feature);
 	case PERF_FEATURE_BRANCH_STACK:
-		return has_branch_stacks(features);
+		return has_field(features, PERF_SAMPLE_BRANCH_STACK);
+	case PERF_FEATURE_MEM_TOPOLOGY:
+		return has_field(features, PERF_SAMPLE_ADDR) && put_memory(out);
 	case PERF_FEATURE_AUXTRACE:
 		if (!features->nr_auxtraces)
 			return false;

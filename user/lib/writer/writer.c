@@ -410,6 +410,16 @@ int perf_writer_compose(struct perf_writer *writer, const struct perf_event_attr
 	return header ? perf_writer_record(writer, header) : -1;
 }
 
+void perf_writer_list_file(struct perf_writer *writer, const struct perf_mmap *map)
+{
+	const struct perf_record record = { .type = PERF_RECORD_MMAP2, .mmap = *map };
+	const struct perf_event_header *header =
+		compose(writer, &writer->features.events[0].attr, &record);
+
+	if (header)
+		note_map(writer, header);
+}
+
 int perf_writer_amend(struct perf_writer *writer, u64 end, const struct perf_record *record)
 {
 	const struct perf_event_header *header = compose(writer, NULL, record);

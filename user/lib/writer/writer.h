@@ -85,6 +85,9 @@ int perf_writer_record(struct perf_writer *writer, const struct perf_event_heade
 int perf_writer_compose(struct perf_writer *writer, const struct perf_event_attr *attr,
 			const struct perf_record *record);
 
+/* Enters a mapping's file in the table of build ids, as writing its record would. */
+void perf_writer_list_file(struct perf_writer *writer, const struct perf_mmap *map);
+
 /**
  * perf_writer_amend() - Write over an earlier record. A pipe keeps what it was given.
  * @writer: The writer.
