@@ -11,12 +11,12 @@
 #include <linux/mm.h>
 #include <linux/perf_event.h>
 
-extern struct perf_event *event;
-extern struct perf_sample_data *data;
+struct perf_event *event;
+struct perf_sample_data *data;
 
 #define PROBE(name, ...)	__PASTE(PROBE_, __is_defined(LACKS_##name))(name, __VA_ARGS__)
 #define PROBE_0(name, ...)	static inline void probe_##name(void) { (void)(__VA_ARGS__); }
-#define PROBE_1(name, ...)
+#define PROBE_1(...)
 
 /* A compiler that takes nothing, or everything, must not decide what is built. */
 PROBE(TRUTH, event->attr.sample_type)

@@ -31,11 +31,10 @@
 #define PERF_BR_IRQ				12
 #define PERF_BR_EXTEND_ABI			15
 #define PERF_BR_SPEC_WRONG_PATH			1
-#define PERF_BR_PRIV_UNKNOWN			0
 #define PERF_BR_PRIV_USER			1
 #define PERF_BR_PRIV_KERNEL			2
 
-/* Macros, in groups that came together. */
+/* Macros. */
 #ifndef PERF_RECORD_MISC_FORK_EXEC
 #define PERF_RECORD_MISC_FORK_EXEC		(1 << 13)
 #endif
@@ -54,33 +53,6 @@
 
 #ifndef PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW
 #define PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW	0x100
-#endif
-
-#ifndef PERF_MEM_BLK_SHIFT
-#define PERF_MEM_BLK_SHIFT			40
-#endif
-
-#ifndef PERF_MEM_HOPS_SHIFT
-#define PERF_MEM_HOPS_SHIFT			43
-#define PERF_MEM_HOPS_0				1
-#endif
-
-#ifndef PERF_MEM_HOPS_1
-#define PERF_MEM_HOPS_1				2
-#define PERF_MEM_HOPS_2				3
-#define PERF_MEM_HOPS_3				4
-#endif
-
-#ifndef PERF_MEM_LVLNUM_CXL
-#define PERF_MEM_LVLNUM_CXL			9
-#endif
-
-#ifndef PERF_MEM_LVLNUM_IO
-#define PERF_MEM_LVLNUM_IO			10
-#endif
-
-#ifndef PERF_MEM_LVLNUM_UNC
-#define PERF_MEM_LVLNUM_UNC			8
 #endif
 
 #ifndef PERF_SAMPLE_WEIGHT_TYPE
@@ -110,11 +82,14 @@ struct perf_data_src_newer {
 };
 
 /* As in PERF_NEWER(&entry)->priv or PERF_NEWER(attr)->sigtrap, to read or to write. */
-#define PERF_NEWER(pointer) _Generic((pointer),							\
-	struct perf_event_attr * :		(struct perf_attr_newer *)(pointer),		\
-	const struct perf_event_attr * :	(const struct perf_attr_newer *)(pointer),	\
-	struct perf_branch_entry * :		(struct perf_branch_newer *)(pointer),		\
-	const struct perf_branch_entry * :	(const struct perf_branch_newer *)(pointer),	\
-	union perf_mem_data_src * :		(struct perf_data_src_newer *)(pointer))
+#define PERF_NEWER(pointer) ({									\
+	typeof(pointer) __whole = (pointer);							\
+	_Generic(__whole,									\
+		 struct perf_event_attr * :		(struct perf_attr_newer *)__whole,	\
+		 const struct perf_event_attr * :	(const struct perf_attr_newer *)__whole, \
+		 struct perf_branch_entry * :		(struct perf_branch_newer *)__whole,	\
+		 const struct perf_branch_entry * :	(const struct perf_branch_newer *)__whole, \
+		 union perf_mem_data_src * :		(struct perf_data_src_newer *)__whole);	\
+})
 
 #endif /* PMU_EXT_PERF_ABI_H */
