@@ -29,6 +29,20 @@ struct suite {
 	unsigned int failed;
 };
 
+/* Asks a clock of the kernel's own, so that a refusal by the module stays a failure. */
+static bool kernel_lacks(u64 fields)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = PERF_TYPE_SOFTWARE,
+		.sample_type = fields,
+		.disabled = 1,
+		.exclude_kernel = 1,
+	};
+
+	return fields && event_probe(&attr) == EINVAL;
+}
+
 static int prepare(const struct suite *suite, const struct known_case *spec, struct trial *trial,
 		   struct failure *why)
 {
@@ -36,6 +50,8 @@ static int prepare(const struct suite *suite, const struct known_case *spec, str
 
 	if (trial_init(trial, spec, &suite->loop, why))
 		return -1;
+	if (kernel_lacks(attr->sample_type & PERF_SAMPLE_WEIGHT_STRUCT))
+		attr->sample_type ^= PERF_SAMPLE_WEIGHT_TYPE;
 	if (!attr->sample_period)
 		attr->sample_period = PERIOD;
 	PMU_EXT_TERM_SET(attr, PMU_EXT_TRIGGER, suite->trigger);
@@ -253,6 +269,8 @@ static void run_case(struct suite *suite, const struct known_case *spec)
 	else if (spec->needs == NEEDS_PHYSICAL &&
 		 !known_loop_physical(&suite->loop, suite->loop.arrays[0]))
 		print_skip(suite, spec, "physical addresses in pagemap need CAP_SYS_ADMIN");
+	else if (kernel_lacks(spec->fields & PERF_SAMPLE_CODE_PAGE_SIZE))
+		print_skip(suite, spec, "page sizes need Linux 5.11");
 	else if (spec->needs == NEEDS_TRACE && !WITH_libipt)
 		print_skip(suite, spec, "checking a trace" NEEDS_LIBRARY("libipt"));
 	else if (spec->needs == NEEDS_NEIGHBOUR)

@@ -63,6 +63,32 @@ int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int group,
 	return fd < 0 ? -errno : fd;
 }
 
+bool kernel_knows(const struct perf_event_attr *attr)
+{
+	struct perf_event_attr clock = *attr;
+	int fd;
+
+	clock.type = PERF_TYPE_SOFTWARE;
+	clock.config = PERF_COUNT_SW_CPU_CLOCK;
+	fd = perf_open_self(&clock);
+	if (fd >= 0)
+		close(fd);
+	return fd != -EINVAL;
+}
+
+__u64 known_fields(__u64 fields)
+{
+	/* Each is newer than those below it. */
+	for (__u64 newest = PERF_SAMPLE_WEIGHT_STRUCT; newest > PERF_SAMPLE_CGROUP; newest >>= 1) {
+		struct perf_event_attr attr = pmu_attr("cpu-clock", NS_PER_MS, newest);
+
+		if (kernel_knows(&attr))
+			break;
+		fields &= ~newest;
+	}
+	return fields;
+}
+
 int ring_map(struct ring *ring, int fd, size_t pages)
 {
 	void *map = mmap(NULL, (pages + 1) * PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);

@@ -51,6 +51,12 @@ static inline int perf_open_self(const struct perf_event_attr *attr)
 	return perf_open(attr, 0, -1, -1, 0);
 }
 
+/* Whether perf core is new enough for all that @attr sets, whatever its PMU would say. */
+bool kernel_knows(const struct perf_event_attr *attr);
+
+/* @fields, less the PERF_SAMPLE_* that perf core is too old for. */
+__u64 known_fields(__u64 fields);
+
 struct ring {
 	int fd;
 	struct perf_event_mmap_page *page;

@@ -378,6 +378,8 @@ TEST_F(parity, lost_samples_are_counted)
 	struct { __u64 count, lost; } totals = {};
 
 	self->attr.read_format = PERF_FORMAT_LOST;
+	if (!kernel_knows(&self->attr))
+		SKIP(return, "this kernel has no PERF_FORMAT_LOST");
 	self->attr.sample_type |= PERF_SAMPLE_REGS_INTR;
 	self->attr.sample_regs_intr = 0xff0fff;
 	self->fd = perf_open_self(&self->attr);

@@ -59,7 +59,8 @@ FIXTURE_VARIANT_ADD(privacy, pt) { "ext_pt", 0 };
 
 static struct perf_event_attr describe(const struct _fixture_variant_privacy *variant)
 {
-	struct perf_event_attr attr = pmu_attr(variant->pmu, NS_PER_MS, variant->fields);
+	struct perf_event_attr attr = pmu_attr(variant->pmu, NS_PER_MS,
+					       known_fields(variant->fields));
 
 	attr.sample_regs_intr = 0xff0fff;
 	attr.sample_regs_user = 0xff0fff;

@@ -240,7 +240,8 @@ static void record_everything(void)
 			attr.exclude_callchain_kernel = 0;
 		}
 		if (pmu == IBS)
-			attr.sample_type |= PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_DATA_PAGE_SIZE;
+			attr.sample_type |= PERF_SAMPLE_PHYS_ADDR |
+					    known_fields(PERF_SAMPLE_DATA_PAGE_SIZE);
 		for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++) {
 			errno = -recorder_open(&recorder, &attr, -1, cpu);
 			if (errno)

@@ -133,7 +133,9 @@ relocate_links()
 {
 	local link
 
-	[[ -e root/lib ]] || ln -s usr/lib root/lib
+	for link in lib lib64; do
+		[[ -e root/$link || -L root/$link ]] || ln -s "usr/$link" root
+	done
 	find "$1" -lname '/*' | while read -r link; do
 		ln -sfn "$PWD/root$(readlink "$link")" "$link"
 	done

@@ -89,13 +89,17 @@ static void walk_through_fs(void *arg)
 		     : "rax", "rcx", "xmm0", "memory");
 }
 
+/* The fields, where the kernel has them. */
+static __u64 page_sizes;
+
 static struct perf_event_attr attr_with_every_field(void)
 {
 	struct perf_event_attr attr;
 
+	page_sizes = known_fields(PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE);
 	attr = ibs_attr(PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PHYS_ADDR |
 			PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_RAW | PERF_SAMPLE_REGS_INTR |
-			PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE);
+			page_sizes);
 	attr.sample_regs_intr = 1 << PERF_REG_X86_CX;
 	return attr;
 }
@@ -145,8 +149,8 @@ static const char *fault_in(const struct walk *walk, const struct site *site, __
 		return "kind";
 	if (source.mem_lock != lock)
 		return "lock";
-	if (sample->data_page_size != (addr ? walk->page_size : 0) ||
-	    sample->code_page_size != SMALL_PAGE)
+	if (page_sizes && (sample->data_page_size != (addr ? walk->page_size : 0) ||
+			   sample->code_page_size != SMALL_PAGE))
 		return "page size";
 	return fault_in_raw(site, sample);
 }

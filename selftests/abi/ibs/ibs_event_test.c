@@ -67,11 +67,18 @@ TEST(each_field_is_right_alone)
 	EXPECT_TRUE(alone_gives(PERF_SAMPLE_ADDR, MEMBER(addr), (__u64)&word));
 	EXPECT_TRUE(alone_gives(PERF_SAMPLE_PHYS_ADDR, MEMBER(phys_addr),
 				physical_address((__u64)&word)));
+	EXPECT_TRUE(alone_gives(PERF_SAMPLE_WEIGHT, MEMBER(weight), 0));
+	EXPECT_FALSE(alone_gives(PERF_SAMPLE_ADDR, MEMBER(addr), (__u64)&word + 1));
+}
+
+TEST(each_newer_field_is_right_alone)
+{
+	if (!known_fields(PERF_SAMPLE_WEIGHT_STRUCT))
+		SKIP(return, "this kernel has no page sizes and no structured weight");
+	word++;
 	EXPECT_TRUE(alone_gives(PERF_SAMPLE_DATA_PAGE_SIZE, MEMBER(data_page_size), 4096));
 	EXPECT_TRUE(alone_gives(PERF_SAMPLE_CODE_PAGE_SIZE, MEMBER(code_page_size), 4096));
-	EXPECT_TRUE(alone_gives(PERF_SAMPLE_WEIGHT, MEMBER(weight), 0));
 	EXPECT_TRUE(alone_gives(PERF_SAMPLE_WEIGHT_STRUCT, MEMBER(weight), 0));
-	EXPECT_FALSE(alone_gives(PERF_SAMPLE_ADDR, MEMBER(addr), (__u64)&word + 1));
 }
 
 TEST(under_emulation_levels_are_unknown_and_ldlat_is_ignored)

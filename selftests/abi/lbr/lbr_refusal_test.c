@@ -114,6 +114,8 @@ TEST(sigtrap)
 	struct perf_event_attr attr = lbr_attr();
 
 	attr.remove_on_exec = 1;
+	if (!kernel_knows(&attr))
+		SKIP(return, "this kernel has no sigtrap");
 	EXPECT_EQ(refusal(&attr), 0);
 	attr.sigtrap = 1;
 	EXPECT_EQ(refusal(&attr), EOPNOTSUPP);

@@ -124,13 +124,22 @@ TEST_F(lbr, what_is_unknown_is_left_unknown)
 {
 	const struct perf_branch_entry *entry;
 
-	self->attr.branch_sample_type |= PERF_SAMPLE_BRANCH_HW_INDEX | PERF_SAMPLE_BRANCH_PRIV_SAVE;
+	self->attr.branch_sample_type |= PERF_SAMPLE_BRANCH_HW_INDEX;
 	ASSERT_EQ(start(self), 0);
 	entry = next_whole(self)->branches;
 	EXPECT_EQ(self->sample.hw_index, -1ULL);
 	EXPECT_EQ(entry->mispred + entry->predicted + entry->cycles, 0);
 	EXPECT_EQ(entry->in_tx + entry->abort + entry->type, 0);
-	EXPECT_EQ((int)entry->priv, PERF_BR_PRIV_USER);
+	EXPECT_EQ((int)entry->priv, PERF_BR_PRIV_UNKNOWN);
+}
+
+TEST_F(lbr, the_privilege_level_is_given)
+{
+	self->attr.branch_sample_type |= PERF_SAMPLE_BRANCH_PRIV_SAVE;
+	if (!kernel_knows(&self->attr))
+		SKIP(return, "this kernel's branches have no privilege level");
+	ASSERT_EQ(start(self), 0);
+	EXPECT_EQ((int)next_whole(self)->branches->priv, PERF_BR_PRIV_USER);
 }
 
 TEST_F(lbr, models_give_their_depth_and_their_over_capture)

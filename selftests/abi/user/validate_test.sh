@@ -10,11 +10,16 @@ results()
 	grep -Ec "^ok [0-9]+ $1" <<<"$output"
 }
 
+# Checks of what the kernel is too old for.
+too_new=0
+[[ $GUEST_KERNEL != 5.10 ]] || too_new=1
+
 check "the module passes" pmu-user validate
-check_equal "every planned check is made" "$(sed -n 's/^1\.\.//p' <<<"$output")" "$(results '[^#]*$')"
+check_equal "every planned check is made" "$(sed -n 's/^1\.\.//p' <<<"$output")" \
+	$(($(results '[^#]*$') + too_new))
 
 check "it passes for an ordinary user" as-user pmu-user validate
-check_equal "who is spared only the physical addresses" "2 2" \
+check_equal "who is spared only the physical addresses" "$((2 + too_new)) 2" \
 	"$(results '.*# SKIP') $(results '.*# SKIP physical')"
 
 for trigger in cycles instructions branches; do
