@@ -18,13 +18,6 @@ struct ibs_event {
 	struct sample_request request;
 };
 
-struct ibs_scratch {
-	struct perf_raw_record record;
-	u8 raw[ARCH_RAW_OP_SIZE];
-};
-
-static_assert(sizeof(struct ibs_scratch) <= EXT_SCRATCH_SIZE);
-
 static struct latency_classes classes;
 static struct hot_lines __percpu *hot_lines;
 static struct hitm_table hitm_table;
@@ -95,15 +88,16 @@ static int ibs_init(struct ext_event *ext)
 	return 0;
 }
 
-static void add_raw(struct ext_tick *tick, const struct ibs_request *request)
+static void emit_with_raw(struct ext_tick *tick, const struct ibs_request *request)
 {
-	struct ibs_scratch *scratch = (struct ibs_scratch *)tick->scratch;
-
-	scratch->record = (struct perf_raw_record) {
-		.frag.data = scratch->raw,
-		.frag.size = arch_raw_op(scratch->raw, &tick->sample.op, request),
+	u8 raw[ARCH_RAW_OP_SIZE] __aligned(8);
+	struct perf_raw_record record = {
+		.frag.data = raw,
+		.frag.size = arch_raw_op(raw, &tick->sample.op, request),
 	};
-	compat_sample_raw(&tick->data, &scratch->record);
+
+	compat_sample_raw(&tick->data, &record);
+	ext_sample_emit(tick);
 }
 
 static void ibs_tick(struct ext_event *ext, struct ext_tick *tick)
@@ -130,8 +124,9 @@ static void ibs_tick(struct ext_event *ext, struct ext_tick *tick)
 	tick->data.phys_addr = tick->sample.data.phys_addr;
 	compat_sample_add(&tick->data, PERF_SAMPLE_PHYS_ADDR, 0);
 	if (ext->event->attr.sample_type & PERF_SAMPLE_RAW)
-		add_raw(tick, op);
-	ext_sample_emit(tick);
+		emit_with_raw(tick, op);
+	else
+		ext_sample_emit(tick);
 }
 
 static struct attribute *memory_attrs[] = {

@@ -115,16 +115,17 @@ struct ext_tick {
 	struct pt_regs regs;
 	/* The tick interrupted user code that the engine can run. */
 	bool has_window;
-	struct sample sample;		/* from ext_sample_take() */
+	/* Both hold whatever the last tick of any driver left. */
+	union {
+		struct sample sample;	/* from ext_sample_take() */
+		u8 scratch[EXT_SCRATCH_SIZE] __aligned(64);	/* for any other record */
+	};
 
 	/* The core's. */
 	struct ext_event *ext;
 	struct sampler *sampler;
 	u64 interrupt_start, window_start;	/* by sched_clock() */
 	struct ext_window window;
-
-	/* For the driver; it holds whatever the last tick of any driver left. */
-	u8 scratch[EXT_SCRATCH_SIZE] __aligned(64);
 };
 
 extern struct ext_driver ext_lbr_driver, ext_ibs_driver;
