@@ -126,7 +126,7 @@ static void print_counters(const struct module_counters *counters)
 	printf("    %-16s %llu\n", "ticks", counters->ticks);
 	printf("    %-16s %llu\n", "throttled ticks", counters->throttled);
 	if (counters->withheld)
-		printf("    %-16s %llu, for a BPF program (perf's -u or --filter) that cannot run\n",
+		printf("    %-16s %llu, for a BPF program (perf -u, --filter) that cannot run\n",
 		       "withheld ticks", counters->withheld);
 	if (counters->stackless)
 		printf("    %-16s %llu, before their process's first stack\n", "stackless ticks",

@@ -23,10 +23,10 @@ extern atomic_t failed_page_loads;
 /* Before the table had types, the fixup that a machine check may use overwrote %rax. */
 #ifdef EX_TYPE_DEFAULT_MCE_SAFE
 #define PAGE_FIXUP_ANY_FAULT(from, to)	_ASM_EXTABLE_TYPE(from, to, EX_TYPE_DEFAULT_MCE_SAFE)
-#define PAGE_FIXUP_OUTPUT		"=r"
+#define PAGE_FIXUP_OUTPUT(value)	"=r" (value)
 #else
 #define PAGE_FIXUP_ANY_FAULT(from, to)	_ASM_EXTABLE_FAULT(from, to)
-#define PAGE_FIXUP_OUTPUT		"=a"
+#define PAGE_FIXUP_OUTPUT(value)	"=a" (value)
 #endif
 
 #define PAGE_LOAD(insn, value, from)						\
@@ -37,12 +37,13 @@ extern atomic_t failed_page_loads;
 		   "	jmp 2b\n"						\
 		   "	.popsection\n"						\
 		   PAGE_FIXUP_ANY_FAULT(1b, 3b)					\
-		   : PAGE_FIXUP_OUTPUT (value) : "m" (*(from)) : "cc")
+		   : PAGE_FIXUP_OUTPUT(value) : "m" (*(from)) : "cc")
 
 #elif !defined(__KERNEL__)
 
 /* Plain C, so that sanitizers see it. */
-#define PAGE_LOAD(insn, value, from)	__builtin_memcpy(&(value), from, sizeof(value))
+#define PAGE_LOAD(insn, value, from) \
+	((void)(insn), __builtin_memcpy(&(value), from, sizeof(value)))
 
 #endif
 

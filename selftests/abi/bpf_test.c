@@ -3,7 +3,6 @@
  * perf record -u and --filter attach a BPF program to an event. Nothing may get past it,
  * whether the kernel lets the module run it or not.
  */
-#include <errno.h>
 #include <linux/bpf.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -68,7 +67,7 @@ TEST(no_record_gets_past_a_program)
 {
 	int drop = program_that_returns(0), keep = program_that_returns(1);
 
-	if (drop < 0 && errno == ENOSYS)
+	if (access("/proc/sys/kernel/unprivileged_bpf_disabled", F_OK))
 		SKIP(return, "this kernel has no BPF");
 	ASSERT_GE(drop, 0);
 

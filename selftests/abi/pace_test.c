@@ -55,8 +55,10 @@ static __u64 collect(struct tally *tally)
 	for (; ring_next_sample(&tally->ring, &tally->attr, &sample); tally->samples++) {
 		if (sample.misc != PERF_RECORD_MISC_USER)
 			tally->in_phase[IN_KERNEL]++;
+		else if (circuit_holds(sample.ip))
+			tally->in_phase[AFTER_WAKING]++;
 		else
-			tally->in_phase[circuit_holds(sample.ip) ? AFTER_WAKING : BEFORE_SLEEPING]++;
+			tally->in_phase[BEFORE_SLEEPING]++;
 	}
 	return tally->samples;
 }
@@ -68,7 +70,8 @@ static __u64 record(void (*work)(void), int count, __u64 period, __u64 wanted)
 
 	memset(tallies, 0, sizeof(tallies));
 	for (struct tally *tally = tallies; tally < tallies + count; tally++) {
-		tally->attr = pmu_attr("ext_lbr", period, PERF_SAMPLE_IP | PERF_SAMPLE_BRANCH_STACK);
+		tally->attr = pmu_attr("ext_lbr", period,
+				       PERF_SAMPLE_IP | PERF_SAMPLE_BRANCH_STACK);
 		tally->attr.exclude_kernel = work == one_phase;
 		tally->attr.disabled = 0;
 		if (ring_map(&tally->ring, perf_open_self(&tally->attr), 64))
@@ -154,7 +157,8 @@ static struct windows longest_windows(int pmu, const char *limit)
 		abort();
 
 	return (struct windows) {
-		.mean_ns = (after->engine_ns - before->engine_ns) / (after->windows - before->windows),
+		.mean_ns = (after->engine_ns - before->engine_ns) /
+			   (after->windows - before->windows),
 		.out_of_time = after->stops[PMU_EXT_STOP_TIME] - before->stops[PMU_EXT_STOP_TIME],
 		.count = after->windows - before->windows,
 	};

@@ -27,7 +27,8 @@
  * to the target, and moves both on. A pause costs an emulated CPU so much that ticks land there.
  */
 asm("	.pushsection .text\n"
-"peek:	.rept 8\n"
+"peek_code:\n"
+"	.rept 8\n"
 "	pause\n"
 "	.endr\n"
 "	jrcxz	1f\n"
@@ -40,18 +41,21 @@ asm("	.pushsection .text\n"
 "next:	add	%rcx, %rdi\n"
 "	add	%rcx, %rdx\n"
 "	dec	%esi\n"
-"	jnz	peek\n"
+"	jnz	peek_code\n"
 "	ret\n"
 "peek_end:\n"
 "	.popsection\n");
 
-typedef void peek_t(const void *byte, int count, void *target, long stride);
-extern peek_t peek;
-extern const char saw_zero[], saw_other[], next[], peek_end[];
+#define PEEK	LABEL(peek_code)
+
+static void peek(const void *code, const void *byte, int count, void *target, long stride)
+{
+	((void (*)(const void *, int, void *, long))code)(byte, count, target, stride);
+}
 
 struct trial {
 	void (*work)(struct trial *trial);
-	const char *code;		/* peek(), or a copy */
+	const char *code;		/* PEEK, or a copy */
 	char *data;
 
 	/* What windows did. */
@@ -61,15 +65,15 @@ struct trial {
 
 static void note(struct trial *trial, const struct sample *sample)
 {
-	__u64 moved = trial->code - (const char *)peek;
+	__u64 moved = trial->code - PEEK;
 
 	trial->addresses += sample->addr == (__u64)trial->data;
 	/* The oldest branch may follow a load that the thread itself made. */
 	for (__u64 i = 0; i + 1 < sample->nr_branches; i++) {
 		__u64 from = sample->branches[i].from;
 
-		trial->zeros += from - moved == (__u64)saw_zero;
-		trial->others += from - moved == (__u64)saw_other;
+		trial->zeros += from - moved == (__u64)LABEL(saw_zero);
+		trial->others += from - moved == (__u64)LABEL(saw_other);
 		trial->in_vdso += from - getauxval(AT_SYSINFO_EHDR) < 2 * PAGE_BYTES;
 	}
 }
@@ -102,7 +106,7 @@ static void run(struct trial *trial, int pmu)
 
 static void read_often(struct trial *trial)
 {
-	((peek_t *)trial->code)(trial->data, 2000, NULL, 0);
+	peek(trial->code, trial->data, 2000, NULL, 0);
 }
 
 static struct trial try(void (*work)(struct trial *trial), const void *code, void *data, int pmu)
@@ -117,7 +121,7 @@ static struct trial try(void (*work)(struct trial *trial), const void *code, voi
 
 static struct trial reading(void *data)
 {
-	return try(read_often, peek, data, LBR);
+	return try(read_often, PEEK, data, LBR);
 }
 
 static bool mostly(const struct trial *trial, enum pmu_ext_stop stop)
@@ -155,11 +159,16 @@ static char *written_page(void)
 	return memset(anonymous(PAGE_BYTES), 1, PAGE_BYTES);
 }
 
+static char *copy_of_peek(void)
+{
+	return memcpy(anonymous(PAGE_BYTES), PEEK, LABEL(peek_end) - PEEK);
+}
+
 TEST(the_zero_page_is_read_as_zeros)
 {
 	EXPECT_TRUE(read_as_other(reading(written_page())));
 	EXPECT_TRUE(read_as_zero(reading(anonymous(PAGE_BYTES))));
-	EXPECT_GT(try(read_often, peek, anonymous(PAGE_BYTES), IBS).addresses, 0);
+	EXPECT_GT(try(read_often, PEEK, anonymous(PAGE_BYTES), IBS).addresses, 0);
 }
 
 TEST(huge_pages_and_the_huge_zero_page_are_read)
@@ -180,15 +189,14 @@ static void store_and_read_on(struct trial *trial)
 	const int pages = 64;
 
 	madvise(trial->data, HUGE_BYTES / 2, MADV_DONTNEED);
-	peek(trial->data, 1, NULL, 0);
 	for (int i = 0; i <= pages; i++)
 		__atomic_load_n(&trial->data[i * PAGE_BYTES], __ATOMIC_RELAXED);
-	peek(trial->data + PAGE_BYTES, pages, trial->data, PAGE_BYTES);
+	peek(PEEK, trial->data + PAGE_BYTES, pages, trial->data, PAGE_BYTES);
 }
 
 TEST(a_store_to_one_zero_page_shows_in_no_other)
 {
-	struct trial trial = try(store_and_read_on, peek, anonymous(HUGE_BYTES / 2), LBR);
+	struct trial trial = try(store_and_read_on, PEEK, anonymous(HUGE_BYTES / 2), LBR);
 
 	EXPECT_GT(trial.stops[PMU_EXT_STOP_PAGE_READONLY], 0);
 	EXPECT_EQ(trial.others, 0);
@@ -204,7 +212,7 @@ static void read_the_clock(struct trial *trial)
 
 TEST(the_vdso_runs_and_its_data_is_refused)
 {
-	struct trial clock = try(read_the_clock, peek, NULL, LBR);
+	struct trial clock = try(read_the_clock, PEEK, NULL, LBR);
 
 	EXPECT_GT(clock.in_vdso, 0);
 	EXPECT_TRUE(mostly(&clock, PMU_EXT_STOP_PAGE_REFUSED));
@@ -213,18 +221,18 @@ TEST(the_vdso_runs_and_its_data_is_refused)
 
 static void skip_the_load(int signal, siginfo_t *info, void *context)
 {
-	((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] = (greg_t)next;
+	((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] = (greg_t)LABEL(next);
 }
 
 static void read_and_fault(struct trial *trial)
 {
-	peek(trial->data, 100, NULL, 0);
+	peek(PEEK, trial->data, 100, NULL, 0);
 }
 
 TEST(execute_only_code_runs_and_is_not_read_as_data)
 {
 	struct sigaction action = { .sa_sigaction = skip_the_load, .sa_flags = SA_SIGINFO };
-	char *code = memcpy(anonymous(PAGE_BYTES), peek, peek_end - (const char *)peek);
+	char *code = copy_of_peek();
 	struct trial denied;
 
 	if (pkey_alloc(0, 0) < 0)
@@ -233,7 +241,7 @@ TEST(execute_only_code_runs_and_is_not_read_as_data)
 	EXPECT_TRUE(read_as_other(try(read_often, code, written_page(), LBR)));
 
 	sigaction(SIGSEGV, &action, NULL);
-	denied = try(read_and_fault, peek, code, LBR);
+	denied = try(read_and_fault, PEEK, code, LBR);
 	EXPECT_GT(denied.stops[PMU_EXT_STOP_FAULT], 0);
 	EXPECT_EQ(denied.zeros + denied.others, 0);
 }
@@ -242,8 +250,8 @@ TEST(secret_memory_is_refused)
 {
 	int fd = syscall(447 /* memfd_secret */, 0);
 
-	if (fd < 0 && errno == ENOSYS)
-		SKIP(return, "this kernel has no secret memory");
+	if (fd < 0)
+		SKIP(return, "no secret memory: %s", strerror(errno));
 	ASSERT_EQ(ftruncate(fd, PAGE_BYTES), 0);
 	EXPECT_TRUE(refused(reading(shared(fd, 0))));
 }
@@ -255,8 +263,8 @@ TEST(an_io_uring_ring_is_read_or_refused)
 	int fd = syscall(SYS_io_uring_setup, 8, &params);
 	struct trial trial;
 
-	if (fd < 0 && errno == ENOSYS)
-		SKIP(return, "this kernel has no io_uring");
+	if (fd < 0)
+		SKIP(return, "no io_uring: %s", strerror(errno));
 	trial = reading(shared(fd, IORING_OFF_SQ_RING) + params.sq_off.ring_entries);
 	EXPECT_TRUE(read_as_other(trial) || refused(trial));
 }
@@ -297,6 +305,31 @@ TEST(a_poisoned_page_is_refused)
 		SKIP(return, "this kernel does not handle memory errors");
 	ASSERT_EQ(status, 0);
 	EXPECT_TRUE(refused(reading(page)));
+	EXPECT_EQ(syscall(SYS_delete_module, "failing_page", 0), 0);
+}
+
+static void store_often(struct trial *trial)
+{
+	static char other[PAGE_BYTES];
+
+	peek(PEEK, other, sizeof(other), trial->data, 1);
+}
+
+/* Nothing warns the module of these holes, so the engine's own loads meet them. */
+TEST(a_page_that_fails_under_a_window_is_survived)
+{
+	char *data = written_page(), *code = copy_of_peek();
+	struct trial storing;
+
+	ASSERT_EQ(make_fail(FAILING_PAGE "hide", data), 0);
+	EXPECT_TRUE(refused(reading(data)));
+	EXPECT_EQ(try(read_often, PEEK, data, IBS).addresses, 0);
+	storing = try(store_often, PEEK, data, LBR);
+	EXPECT_TRUE(mostly(&storing, PMU_EXT_STOP_PAGE_REFUSED));
+
+	ASSERT_EQ(mprotect(code, PAGE_BYTES, READ_WRITE | PROT_EXEC), 0);
+	ASSERT_EQ(make_fail(FAILING_PAGE "hide", code), 0);
+	EXPECT_TRUE(refused(try(read_often, code, data, LBR)));
 	EXPECT_EQ(syscall(SYS_delete_module, "failing_page", 0), 0);
 }
 

@@ -89,12 +89,6 @@ asm("	.pushsection .text\n"
 "	ret\n"
 "	.popsection\n");
 
-#define LABEL(name) ({							\
-	char *address;							\
-	asm("lea " #name "(%%rip), %0" : "=r" (address));		\
-	address;							\
-})
-
 /* Code and data in a memfd, which can tell whether its pages are still held. */
 struct arena {
 	unsigned char code[PAGE_BYTES];
