@@ -114,12 +114,13 @@ static bool rewrite(struct record_line *to, const struct record_line *line,
 static int serve_with_perf(char *real, const struct record_line *line,
 			   const struct record_request *request)
 {
+	const char *const prefix[] = { real, "record", NULL };
 	struct record_line rewritten = {};
 	char rate[RATE_SIZE], **words;
 	int status;
 
 	if (rewrite(&rewritten, line, request, rate)) {
-		words = record_line_words(&rewritten, (const char *const[]){ real, "record", NULL });
+		words = record_line_words(&rewritten, prefix);
 		recording_announce(request);
 		status = hand_over(real, words);
 		words_free(words);

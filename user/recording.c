@@ -74,7 +74,8 @@ static void print_event(const struct event_spec *spec)
 {
 	const struct perf_event_attr *attr = &spec->attr;
 
-	error(0, 0, "%s: type=%u config=%#llx,%#llx,%#llx %s=%llu sample_type=%#llx branch_sample_type=%#llx",
+	error(0, 0,
+	      "%s: type=%u config=%#llx,%#llx,%#llx %s=%llu sample_type=%#llx branch_sample_type=%#llx",
 	      TEXT(spec->name), attr->type, attr->config, attr->config1, attr->config2,
 	      attr->freq ? "freq" : "period", attr->sample_period, attr->sample_type,
 	      attr->branch_sample_type);

@@ -10,7 +10,7 @@
 # shellcheck source=selftests/lib/perf_lines.sh
 . "$ROOT/selftests/lib/perf_lines.sh"
 
-check_probe
+check_probe env
 if [[ -z ${STAND_IN-} ]]; then
 	check_lines 2 . 60
 	finish

@@ -33,7 +33,7 @@ def build_id(path):
 
 
 def stamped():
-    return sorted(path for path in Path().iterdir() if re.fullmatch(r"perf\.data\.\d{16}", path.name))
+    return sorted(Path().glob("perf.data." + "[0-9]" * 16))
 
 
 @contextlib.contextmanager
@@ -89,7 +89,8 @@ def delay(source, title):
     before = time.monotonic_ns()
     with background(PMU_USER, "record", "-q", *source, "-kmono", "-D300", *FOREVER):
         wait_until(has_samples)
-    tap.check(f"{title}: -D waits", min(item["time"] for item in dump(DATA).samples) > before + 3e8)
+    tap.check(f"{title}: -D waits",
+              min(item["time"] for item in dump(DATA).samples) > before + 3e8)
     tap.check(f"{title}: and misses no mapping", mostly("spin", symbols()))
 
     shutil.copy(SPIN, "late")
@@ -161,7 +162,8 @@ def groups():
     record("-e", "{cpu-clock,page-faults}:u,task-clock:u", SPIN, "100")
     tap.check_equal("perf sees a group", "{cpu-clock:u,page-faults:u}\ntask-clock:u\n",
                     run("perf", "evlist", "-g").stdout)
-    tap.check_equal("whose members sample", {0, 1, 2}, {item["event"] for item in dump(DATA).samples})
+    tap.check_equal("whose members sample", {0, 1, 2},
+                    {item["event"] for item in dump(DATA).samples})
     record("-e", "{cpu-clock,task-clock}:uS", SPIN, "100")
     counted = sum(int(line.split()[0]) for line in
                   run("perf", "script", "-F", "period,event").stdout.splitlines() if "task" in line)

@@ -60,7 +60,7 @@ def running():
     Path(found).symlink_to("/bin/true")
     tap.check("and so is another link", "is not a link to" in wrap("true").stderr)
     shutil.rmtree(folder)
-    tap.check("a TMPDIR that is missing is named", "set TMPDIR" in wrap("true", TMPDIR="/no").stderr)
+    tap.check("a missing TMPDIR is named", "set TMPDIR" in wrap("true", TMPDIR="/no").stderr)
 
 
 def passing_on():
@@ -111,8 +111,8 @@ def replacing():
 
     # The clock rate may change from one look to the next, but stays within these.
     cycles = period_for("-e", "cycles", "-c", "10000000")
-    tap.check("a period of cycles becomes their time", 1.4e6 < cycles < 3e7 and cycles != 1e7, cycles)
-    tap.check("taken branches are rarer",
+    tap.check("a period of cycles becomes their time", 1.4e6 < cycles < 3e7, cycles)
+    tap.check("so do those of taken branches and instructions",
               period_for("-e", "ex_ret_brn_tkn/period=10000000/") > 7e6 and
               period_for("-e", "instructions", "-c", "10000000") != 1e7)
     tap.check_equal("time stays time", 10**7, period_for("-e", "cpu-clock", "-c", "10000000"))

@@ -100,7 +100,8 @@ TEST(lists_and_groups)
 	EXPECT_STREQ("cpu/a,b/uS", list.events[1].text);
 	EXPECT_STREQ("cs:puS", list.events[2].text);
 	EXPECT_STREQ("faults:uS", list.events[3].text);
-	EXPECT_TRUE(!list.events[0].group && list.events[3].group == 1 && list.events[4].group == 2);
+	EXPECT_TRUE(!list.events[0].group && list.events[3].group == 1);
+	EXPECT_EQ(2U, list.events[4].group);
 	EXPECT_EQ(-1, event_list_add(&list, "{cycles,cs", &why));
 	EXPECT_EQ(-1, event_list_add(&list, "{cycles,{cs}}", &why));
 	EXPECT_EQ(-1, event_list_add(&list, "cycles}", &why));

@@ -24,7 +24,7 @@ static const struct argp_option record_options[] = {
 	{ "pfm-events", OPTION_PFM_EVENTS, "EVENT", OPTION_HIDDEN },
 	{ "freq", 'F', "HZ", 0, "Samples a second, or 'max' (default 4000 with the module)" },
 	{ "count", 'c', "PERIOD", 0, "Events between samples; nanoseconds for a timer" },
-	{ "strict-freq", OPTION_STRICT_FREQ, NULL, 0, "Refuse a rate that would have to be lowered" },
+	{ "strict-freq", OPTION_STRICT_FREQ, NULL, 0, "Refuse a rate that is out of reach" },
 	{ "all-user", OPTION_ALL_USER, NULL, 0, "The u modifier for every event" },
 	{ "all-kernel", OPTION_ALL_KERNEL, NULL, 0, "The k modifier for every event" },
 	{ "no-module", OPTION_NO_MODULE, NULL, 0, "Use a recorder that needs no module or root" },
@@ -34,7 +34,7 @@ static const struct argp_option record_options[] = {
 	{ NULL, 0, NULL, 0, "What a sample holds:", 2 },
 	{ "branch-any", 'b', NULL, 0, "A stack of taken branches" },
 	{ "branch-filter", 'j', "FILTER", 0,
-	  "Some branches: any, any_call, any_ret, call, cond, ind_call, ind_jmp; with u, k, save_type" },
+	  "Some: any, any_call, any_ret, call, cond, ind_call, ind_jmp; with u, k, save_type" },
 	{ "data", 'd', NULL, 0, "A data address and its source" },
 	{ "weight", 'W', NULL, 0, "The latency of a data access" },
 	{ "phys-data", OPTION_PHYS_DATA, NULL, 0, "-d, with physical addresses" },
@@ -43,7 +43,7 @@ static const struct argp_option record_options[] = {
 	{ "intr-regs", 'I', "REGS", OPTIONAL, "Registers: all, or as in -Iax,ip" },
 	{ "user-regs", OPTION_USER_REGS, "REGS", OPTIONAL, "User-mode registers" },
 	{ NULL, 'g', NULL, 0, "A call chain, by frame pointers" },
-	{ "call-graph", OPTION_CALL_GRAPH, "MODE", 0, "A call chain: fp[,FRAMES] or dwarf[,BYTES]" },
+	{ "call-graph", OPTION_CALL_GRAPH, "MODE", 0, "The same: fp[,FRAMES] or dwarf[,BYTES]" },
 	{ "user-callchains", OPTION_USER_CALLCHAINS, NULL, 0, "Only its user frames" },
 	{ "kernel-callchains", OPTION_KERNEL_CALLCHAINS, NULL, 0, "Only its kernel frames" },
 	{ "raw-samples", 'R', NULL, 0, "The PMU's raw data" },
@@ -72,11 +72,11 @@ static const struct argp_option record_options[] = {
 	{ NULL, 0, NULL, 0, "Output:", 5 },
 	{ "output", 'o', "FILE", 0, "The file (default perf.data), or - for a pipe" },
 	{ "compression-level", 'z', "LEVEL", OPTIONAL, "Compress with zstd: 1 (default) to 22" },
-	{ "max-size", OPTION_MAX_SIZE, "SIZE", 0, "End the recording and the command at, say, 50M" },
+	{ "max-size", OPTION_MAX_SIZE, "SIZE", 0, "End it and the command at, say, 50M" },
 	{ "switch-output", OPTION_SWITCH_OUTPUT, "WHEN", OPTIONAL,
 	  "Begin a new file at SIGUSR2, or at a size or time such as 1G or 30s" },
 	{ "switch-max-files", OPTION_SWITCH_MAX_FILES, "N", 0, "Keep only the last N of those" },
-	{ "timestamp-filename", OPTION_TIMESTAMP_FILENAME, NULL, 0, "Name a finished file FILE.TIME" },
+	{ "timestamp-filename", OPTION_TIMESTAMP_FILENAME, NULL, 0, "Rename the file to FILE.TIME" },
 	{ "no-buildid", 'B', NULL, 0, "Leave out the table of build ids" },
 	{ "buildid-all", OPTION_BUILDID_ALL, NULL, 0, "List files without samples there too" },
 	{ "buildid-mmap", OPTION_BUILDID_MMAP, NULL, 0, "Put build ids into the mappings too" },
@@ -211,13 +211,13 @@ static error_t parse_record(int key, char *value, struct argp_state *state)
 static error_t select_accesses(struct parser *parser, const char *text, struct argp_state *state)
 {
 	bool both = strstr(text, "ldst");
+	bool known = both || strstr(text, "load") || strstr(text, "store");
 
 	parser->loads |= both || strstr(text, "load");
 	parser->stores |= both || strstr(text, "store");
-	if (both || strstr(text, "load") || strstr(text, "store"))
-		return 0;
-	argp_error(state, "the accesses are loads and stores: ldlat-loads and ldlat-stores for -e");
-	return EINVAL;
+	if (!known)
+		argp_error(state, "the accesses are load and store, not '%s'", text);
+	return known ? 0 : EINVAL;
 }
 
 static error_t parse_memory(int key, char *value, struct argp_state *state)

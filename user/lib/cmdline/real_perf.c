@@ -49,7 +49,8 @@ static bool is_real(char *path)
 	char target[PATH_MAX];
 	struct stat st, own;
 
-	if (stat(path, &st) || !S_ISREG(st.st_mode) || access(path, X_OK) || !realpath(path, target))
+	if (stat(path, &st) || !S_ISREG(st.st_mode) || access(path, X_OK) ||
+	    !realpath(path, target))
 		return false;
 	if (!stat("/proc/self/exe", &own) && st.st_dev == own.st_dev && st.st_ino == own.st_ino)
 		return false;

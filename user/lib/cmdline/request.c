@@ -105,7 +105,8 @@ static int read_output_option(int key, const char *value, struct record_output *
 	case 'z':
 		/* Level 0 is none. */
 		if (!number_parse(value ?: "1", &level) || level > MAX_COMPRESSION)
-			return fail(why, "-z takes a level up to %d, not '%s'", MAX_COMPRESSION, value);
+			return fail(why, "-z takes a level up to %d, not '%s'", MAX_COMPRESSION,
+				    value);
 		output->format.compression = (int)level;
 		return 0;
 	case OPTION_MAX_SIZE:
@@ -113,7 +114,8 @@ static int read_output_option(int key, const char *value, struct record_output *
 	case OPTION_SWITCH_OUTPUT:
 		return value_switch(value ?: "signal", output, why);
 	case OPTION_SWITCH_MAX_FILES:
-		return value_positive("--switch-max-files", value, INT_MAX, &output->max_files, why);
+		return value_positive("--switch-max-files", value, INT_MAX, &output->max_files,
+				      why);
 	default:
 		return 0;
 	}
@@ -171,7 +173,8 @@ static bool set_aside(struct reader *reader, int key, const char *value)
 
 	if (key == OPTION_CALL_GRAPH && !strcmp(value, "lbr")) {
 		reader->wants_past_calls = true;
-		failure_set(&why, "--call-graph lbr needs perf and real LBR: a window sees no earlier calls");
+		failure_set(&why,
+			    "--call-graph lbr needs perf and real LBR: a window sees no earlier calls");
 	} else if (key == 'D' && !strcmp(value, "-1")) {
 		failure_set(&why, "-D -1 waits for --control, which only perf itself has");
 	} else if (line_option_is_perfs(key)) {
@@ -250,7 +253,8 @@ static int read_whole(const struct reader *reader, struct failure *why)
 	if (no_target && !options->as_perf && !reader->request->dry_run && !*reader->for_perf.text)
 		return fail(why, "nothing to record: give a command, -p PID or -a");
 	if ((options->nr_pids || options->all_cpus) && !proc_is_ours())
-		return fail(why, "-p, -t and -a need the /proc of this pid namespace, and it is not mounted");
+		return fail(why,
+			    "-p, -t and -a need the /proc of this pid namespace, and it is not mounted");
 	/* So perf does. */
 	options->all_cpus |= no_target && options->as_perf && !reader->request->dry_run;
 	if (options->all_cpus)

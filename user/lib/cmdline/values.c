@@ -66,7 +66,8 @@ static int parse_ring_size(const char *text, size_t *pages, struct failure *why)
 	else
 		bytes = parse_scaled(text, byte_units, true);
 	if (!bytes || bytes > MAX_RING_BYTES)
-		return fail(why, "-m takes pages, or a size such as 512K, up to 4G; not '%s'", text);
+		return fail(why, "-m takes pages, or a size such as 512K, up to 4G; not '%s'",
+			    text);
 	for (*pages = 1; *pages * page < bytes;)
 		*pages *= 2;
 	return 0;
@@ -99,14 +100,16 @@ int value_call_graph(const char *text, struct record_options *options, struct fa
 
 	options->fields |= PERF_SAMPLE_CALLCHAIN;
 	if (is_mode(text, "fp", &number)) {
-		if (number && value_positive("the number of frames", number, UINT16_MAX, &frames, why))
+		if (number &&
+		    value_positive("the number of frames", number, UINT16_MAX, &frames, why))
 			return -1;
 		options->max_frames = frames;
 		return 0;
 	}
 	if (!is_mode(text, "dwarf", &number))
 		return fail(why, "--call-graph takes fp[,FRAMES] or dwarf[,BYTES], not '%s'", text);
-	if (number && value_positive("the size of a stack dump", number, MAX_STACK_SIZE, &size, why))
+	if (number &&
+	    value_positive("the size of a stack dump", number, MAX_STACK_SIZE, &size, why))
 		return -1;
 	options->stack_size = roundup(size, sizeof(u64));
 	options->user_regs |= engine_perf_regs;
@@ -173,7 +176,8 @@ int value_delay(const char *text, struct record_options *options, struct failure
 		if (*at++ != ',')
 			break;
 	}
-	return fail(why, "-D takes milliseconds, or up to %d ranges in order, as in 10-20,50-90; not '%s'",
+	return fail(why,
+		    "-D takes milliseconds, or up to %d ranges in order, as in 10-20,50-90; not '%s'",
 		    RECORD_MAX_SPANS, text);
 }
 
@@ -185,7 +189,8 @@ int value_switch(const char *text, struct record_output *output, struct failure 
 	output->switch_seconds = parse_scaled(text, time_units, false);
 	if (output->switch_at_signal || output->switch_size || output->switch_seconds)
 		return 0;
-	return fail(why, "--switch-output takes 'signal', a size with B, K, M or G, or a time with s, m, h or d; not '%s'",
+	return fail(why,
+		    "--switch-output takes 'signal', a size with B, K, M or G, or a time with s, m, h or d; not '%s'",
 		    text);
 }
 
@@ -226,7 +231,7 @@ int value_tasks(const char *text, bool threads, struct record_options *options,
 	const char *word;
 	int err = 0;
 
-	if (options->nr_pids && threads != (options->nr_tids > 0))
+	if (options->nr_pids && threads == !options->nr_tids)
 		return fail(why, "-p and -t cannot both be given");
 	copy = must(strdup(text));
 	for (rest = copy; !err && (word = strtok_r(rest, "\n, ", &rest));)

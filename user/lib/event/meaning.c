@@ -88,11 +88,13 @@ static void join_unit_mask(struct event_parts *parts)
 {
 	size_t length = strcspn(parts->modifiers, ":");
 	char name[2 * EVENT_TEXT_SIZE], *rest = parts->modifiers + length;
+	const struct known_event *known;
 
 	snprintf(name, sizeof(name), "%s.%.*s", parts->name, (int)length, parts->modifiers);
-	if (!look_up(name))
+	known = look_up(name);
+	if (!known)
 		return;
-	strcpy(parts->name, name);
+	snprintf(parts->name, sizeof(parts->name), "%s", known->name);
 	memmove(parts->modifiers, rest + !!*rest, strlen(rest + !!*rest) + 1);
 }
 
@@ -163,7 +165,7 @@ void event_meaning(const char *text, struct event_meaning *meaning)
 	if (!event_split(text, &parts))
 		return;
 	join_unit_mask(&parts);
-	strcpy(meaning->modifiers, parts.modifiers);
+	memcpy(meaning->modifiers, parts.modifiers, sizeof(parts.modifiers));
 	known = read_terms(&parts, meaning);
 	/* A term such as cmask= makes another event of it. */
 	if (!known || (known->kind < EVENT_EXT_LBR && *meaning->terms))

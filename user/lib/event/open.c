@@ -164,11 +164,11 @@ static void explain(const struct event_spec *spec, pid_t pid, int err, struct fa
 		failure_set(why, "another recording has the PMU to itself");
 	else if (err == ENOENT || err == ENODEV || err == ENXIO)
 		failure_set(why, "this machine has no such event; see 'pmu-user status'");
+	else if (err == ERANGE && pmu_is_module(spec->pmu))
+		failure_set(why,
+			    "a term or the period is out of range; the limits are the model's depth, max_budget, and 1000 for a trigger's period");
 	else if (err == ERANGE)
-		failure_set(why, "a term or the period is out of range%s",
-			    pmu_is_module(spec->pmu) ?
-			    "; the limits are the model's depth, max_budget, and 1000 for a trigger's period" :
-			    "");
+		failure_set(why, "a term or the period is out of range");
 	else if (err == EOPNOTSUPP)
 		explain_unsupported(spec, why);
 	else if (err == EINVAL)

@@ -36,7 +36,7 @@ void record_attr_apply(struct event_spec *spec, const struct record_options *opt
 	}
 	if (spec->reads_counts) {
 		attr->sample_type |= PERF_SAMPLE_READ;
-		/* Readers take the counts of one id for a single series, which a child's would break. */
+		/* Readers take an id's counts for one series, which a child's would break. */
 		attr->inherit = 0;
 	}
 }
@@ -52,7 +52,7 @@ void record_attr_user_only(struct event_spec *spec)
 
 static int probe_precision(struct event_spec *spec, bool whole_cpus)
 {
-	int (*probe)(const struct perf_event_attr *attr) = whole_cpus ? event_probe_cpu : event_probe;
+	typeof(event_probe) *probe = whole_cpus ? event_probe_cpu : event_probe;
 	int err;
 
 	if (!spec->precise_max)

@@ -98,13 +98,18 @@ bool record_job_wants(const struct record_job *job, pid_t tid)
 	return wants_thread(job, tid) && (!job->options->nr_spans || record_job_in_span(job, NULL));
 }
 
+static u64 bytes_so_far(const struct record_job *job)
+{
+	return job->earlier.bytes + perf_writer_totals(job->writer)->bytes;
+}
+
 static bool has_room(struct record_job *job)
 {
 	u64 limit = job->options->output.max_size;
 
 	if (!job->writer)
 		return false;
-	job->full |= limit && job->earlier.bytes + perf_writer_totals(job->writer)->bytes >= limit;
+	job->full |= limit && bytes_so_far(job) >= limit;
 	return !job->full;
 }
 
@@ -263,7 +268,7 @@ bool record_job_round(struct record_job *job)
 	job->listed.count = 0;
 	if (!job->writer || perf_writer_round(job->writer))
 		return false;
-	progress_update(&job->progress, job->earlier.bytes + perf_writer_totals(job->writer)->bytes);
+	progress_update(&job->progress, bytes_so_far(job));
 	if (!has_room(job)) {
 		/* As perf does. */
 		if (job->running && !job->terminated)

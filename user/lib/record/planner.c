@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <stdio.h>
 
 #include "user/lib/event/open.h"
 #include "user/lib/event/sources.h"
@@ -42,7 +43,7 @@ static void put_on_core(struct record_event *event, const char *pmu)
 {
 	if (event->spec.attr.type != PERF_TYPE_HARDWARE)
 		return;
-	strcpy(event->spec.pmu, pmu);
+	snprintf(event->spec.pmu, sizeof(event->spec.pmu), "%s", pmu);
 	event->spec.attr.config |= (u64)pmu_type(pmu) << PERF_PMU_TYPE_SHIFT;
 }
 
@@ -150,10 +151,11 @@ int record_plan_make(struct record_plan *plan, const struct record_options *opti
 {
 	static const struct listed_event cycles = { "cycles" };
 	const struct event_list *list = &options->events;
+	const struct listed_event *events = list->count ? list->events : &cycles;
 
 	memset(plan, 0, sizeof(*plan));
 	for (size_t i = 0; i < (list->count ?: 1); i++) {
-		if (!record_source_add(plan, options, list->count ? &list->events[i] : &cycles, why))
+		if (!record_source_add(plan, options, &events[i], why))
 			continue;
 		/* With real LBR, perf can do more than we know of; without, no more. */
 		if (options->fields & PERF_SAMPLE_BRANCH_STACK && !options->no_module)

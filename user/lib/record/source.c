@@ -174,7 +174,8 @@ static int choose_recorder(struct chooser *chooser, struct perf_event_attr *attr
 {
 	struct record_plan *plan = chooser->plan;
 	u64 least = attr->freq ? NS_PER_SECOND / (attr->sample_freq ?: 1) : attr->sample_period;
-	bool any_rate = attr->freq && (!attr->sample_freq || attr->sample_freq == RECORD_FREQUENCY_MAX);
+	bool any_rate = attr->freq &&
+			(!attr->sample_freq || attr->sample_freq == RECORD_FREQUENCY_MAX);
 
 	for (const struct recorder_ops *const *ops = chooser->options->recorders; *ops; ops++) {
 		struct perf_event_attr copy = *attr;
@@ -332,7 +333,8 @@ static int use_timer(struct chooser *chooser, u64 fields)
 	char text[EVENT_TEXT_SIZE];
 
 	/* For cycles, perf itself falls back on the timer. */
-	chooser->plan->beyond_perf |= chooser->asked.kind != EVENT_CYCLES || chooser->asked.of_vendor;
+	if (chooser->asked.kind != EVENT_CYCLES || chooser->asked.of_vendor)
+		chooser->plan->beyond_perf = true;
 	return try_event(chooser, compose(chooser, text, "cpu-clock", NULL, NULL), fields,
 			 EVENT_TIME, chooser->why) ?:
 	       keep_stand_in(chooser, SOURCE_TIMER, NANOSECONDS);
@@ -348,7 +350,8 @@ static int use_kernel(struct chooser *chooser, u64 fields)
 		return 0;
 	if (chooser->event.counts_only) {
 		chooser->plan->beyond_perf = true;
-		failure_set(chooser->why, "this machine has no counter of %s for the S modifier to read",
+		failure_set(chooser->why,
+			    "this machine has no counter of %s for the S modifier to read",
 			    chooser->listed->text);
 		return -EOPNOTSUPP;
 	}
