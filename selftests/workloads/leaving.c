@@ -163,14 +163,14 @@ static void filter(long forbidden, unsigned int verdict, bool by_prctl)
 static void mild_filter(void)
 {
 	filter(SYS_sendto, SECCOMP_RET_KILL_PROCESS, true);
-	filter(SYS_getcpu, SECCOMP_RET_ERRNO | EPERM, false);
+	filter(SYS_rt_sigpending, SECCOMP_RET_ERRNO | EPERM, false);
 	sampled();
 }
 
 static void harsh_filter(void)
 {
 	sampled();
-	filter(SYS_getcpu, SECCOMP_RET_KILL_PROCESS, false);
+	filter(SYS_rt_sigpending, SECCOMP_RET_KILL_PROCESS, false);
 	unsampled();
 	expect(!system("exec leaving child >/dev/null"));
 }
@@ -179,7 +179,7 @@ static void harsh_filter(void)
 static void unseen_filter(void)
 {
 	install = dlsym(dlopen("libc.so.6", RTLD_NOW), "prctl");
-	filter(SYS_getcpu, SECCOMP_RET_KILL_PROCESS, true);
+	filter(SYS_rt_sigpending, SECCOMP_RET_KILL_PROCESS, true);
 	unsampled();
 }
 

@@ -324,7 +324,7 @@ static int compare_order(const void *a, const void *b)
 }
 
 /* What is sent during the scan waits, or it could overtake its sender's message before. */
-static u32 take_messages(struct collector *collector)
+static void take_messages(struct collector *collector)
 {
 	struct inprocess_ring *ring = collector->ring;
 	u64 posted = __atomic_load_n(&ring->posted, __ATOMIC_ACQUIRE);
@@ -344,7 +344,6 @@ static u32 take_messages(struct collector *collector)
 		__atomic_store_n(&ring->states[index], RING_SLOT_FREE, __ATOMIC_RELEASE);
 		take_message(collector);
 	}
-	return count;
 }
 
 static void take_losses(struct collector *collector)
@@ -379,24 +378,21 @@ static bool is_gone(const struct process *process, bool last)
 	return (kill((pid_t)process->pid, 0) && errno == ESRCH) || (last && is_zombie(process->pid));
 }
 
-static u32 drain(struct collector *collector, bool last)
+static void drain(struct collector *collector, bool last)
 {
-	u32 count;
-
 	/* All that a process has sent is there if it had gone before the scan. */
 	for (size_t i = 0; i < collector->nr_processes; i++)
 		collector->processes[i].gone = is_gone(&collector->processes[i], last);
-	count = take_messages(collector);
+	take_messages(collector);
 	take_losses(collector);
 	for (size_t i = collector->nr_processes; i--;)
 		if (collector->processes[i].gone)
 			end_process(collector, &collector->processes[i]);
-	return count;
 }
 
-u32 collector_drain(struct collector *collector)
+void collector_drain(struct collector *collector)
 {
-	return drain(collector, false);
+	drain(collector, false);
 }
 
 struct collector *collector_new(struct record_job *job, struct share *share)

@@ -11,8 +11,7 @@ struct collector;
 /* Call it once @job->running is the command. Exits if memory is short. */
 struct collector *collector_new(struct record_job *job, struct share *share);
 
-/* Returns how many messages there were. */
-u32 collector_drain(struct collector *collector);
+void collector_drain(struct collector *collector);
 
 /* Drains the rest, and frees the collector. */
 void collector_finish(struct collector *collector);

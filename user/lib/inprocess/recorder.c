@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
+#include <linux/futex.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,10 +17,10 @@
 #define DEFAULT_HZ	250
 #define MAX_HZ		10000
 
-#define ROUND_NS	(100 * NS_PER_MS)
-#define SHORTEST_NS	(2 * NS_PER_MS)
+/* Each round costs about as much as a sample does. */
+#define ROUND_NS	(250 * NS_PER_MS)
 /* The ring holds what all CPUs can send in this time. */
-#define RING_SPAN_NS	(500 * NS_PER_MS)
+#define RING_SPAN_NS	(250 * NS_PER_MS)
 #define MIN_SLOTS	2048
 #define FEWEST_SLOTS	64
 #define MOST_SLOTS	16384
@@ -120,30 +122,51 @@ static int fork_command(struct child *child, char *const *argv, const struct sha
 	return err;
 }
 
-static void follow(struct record_job *job, struct collector *collector,
-		   const struct child_signals *signals, u32 nr_slots)
+/* No wait takes both a futex and signals, so this thread turns the one into the other. */
+static void *relay_alarms(void *argument)
 {
-	u64 pause = ROUND_NS / 4, next_round = 0;
-	bool writing = true;
+	struct inprocess_ring *ring = argument;
 
-	while (writing && job->running) {
-		u32 count;
-
-		child_signals_wait(signals, job->running, pause);
-		if (waitpid(job->running, &job->wait_status, WNOHANG)) {
-			job->running = 0;
-			break;
-		}
-		count = collector_drain(collector);
-		if (count > nr_slots / 4)
-			pause = MAX(pause / 4, SHORTEST_NS);
-		else if (count < nr_slots / 16)
-			pause = MIN(pause * 2, ROUND_NS);
-		if (now_ns(CLOCK_MONOTONIC) >= next_round) {
-			writing = record_job_round(job);
-			next_round = now_ns(CLOCK_MONOTONIC) + ROUND_NS / 2;
-		}
+	for (u32 seen = 0; !READ_ONCE(ring->closed);) {
+		syscall(SYS_futex, &ring->alarms, FUTEX_WAIT, seen, NULL);
+		seen = __atomic_load_n(&ring->alarms, __ATOMIC_ACQUIRE);
+		kill(getpid(), SIGCHLD);
 	}
+	return NULL;
+}
+
+static bool start_relay(pthread_t *thread, struct inprocess_ring *ring)
+{
+	sigset_t all, old;
+	int err;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &old);
+	err = pthread_create(thread, NULL, relay_alarms, ring);
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	return !err;
+}
+
+static void follow(struct record_job *job, struct collector *collector,
+		   const struct child_signals *signals, struct inprocess_ring *ring)
+{
+	pthread_t relay;
+	bool relaying = start_relay(&relay, ring);
+
+	do {
+		child_signals_wait(signals, job->running, ROUND_NS);
+		if (waitpid(job->running, &job->wait_status, WNOHANG))
+			job->running = 0;
+		else
+			collector_drain(collector);
+	} while (job->running && record_job_round(job));
+
+	/* The files stay open, for a program that has been given their paths and is yet to start. */
+	WRITE_ONCE(ring->closed, true);
+	__atomic_add_fetch(&ring->alarms, 1, __ATOMIC_RELEASE);
+	syscall(SYS_futex, &ring->alarms, FUTEX_WAKE, INT_MAX);
+	if (relaying)
+		pthread_join(relay, NULL);
 }
 
 static int run(struct record_job *job, struct failure *why)
@@ -169,9 +192,7 @@ static int run(struct record_job *job, struct failure *why)
 	child_release(&child);
 	err = child_finish(&child, why);
 	if (!err)
-		follow(job, collector, &signals, share.nr_slots);
-	/* The files stay open, for a program that has been given their paths and is yet to start. */
-	WRITE_ONCE(share.ring->closed, true);
+		follow(job, collector, &signals, share.ring);
 	collector_finish(collector);
 	if (!job->running && WIFSIGNALED(job->wait_status) && WTERMSIG(job->wait_status) == SIGSYS)
 		outcome_warn(job->outcome,

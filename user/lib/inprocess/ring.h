@@ -21,6 +21,8 @@
 #define RING_MAX_SLOTS		65536
 #define RING_NAME_SIZE		16
 #define RING_MAX_COPIES		16
+/* Whoever fills the slot that is this share of the way along wakes pmu-user early. */
+#define RING_ALARM_SHARE	4
 
 /* A slot's state is one of these, or the image that is filling it. */
 #define RING_SLOT_FREE		0
@@ -88,6 +90,7 @@ struct inprocess_ring {
 	bool paced_by_event;		/* and not by the scheduler's tick */
 	bool closed;
 	u32 images;
+	u32 alarms;			/* a futex */
 	u64 posted;
 	u64 counts[RING_NR_COUNTS];
 	u32 states[RING_MAX_SLOTS] __aligned(64);

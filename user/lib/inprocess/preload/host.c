@@ -13,7 +13,7 @@ extern char __libc_single_threaded __attribute__((weak));
 
 static struct { u64 start, end; } objects[MAX_OBJECTS];
 static unsigned int nr_objects;
-static bool has_userfaultfd;
+static bool has_userfaultfd, has_keys;
 
 static int note_object(struct dl_phdr_info *object, size_t size, void *unused)
 {
@@ -43,6 +43,19 @@ void host_note_userfaultfd(void)
 	has_userfaultfd = true;
 }
 
+void host_note_keys(void)
+{
+	has_keys = true;
+}
+
+static bool is_in_object(u64 addr)
+{
+	for (unsigned int i = 0; i < nr_objects; i++)
+		if (addr >= objects[i].start && addr < objects[i].end)
+			return true;
+	return false;
+}
+
 static bool stays_mapped(const struct own_host *host, const struct mapping *mapping, u64 addr)
 {
 	/* A thread's stack ends in its thread-local variables. */
@@ -54,16 +67,20 @@ static bool stays_mapped(const struct own_host *host, const struct mapping *mapp
 	if (mapping->start <= sp && top < mapping->end && addr + ENGINE_PAGE_SIZE > sp &&
 	    addr <= top)
 		return true;
-	for (unsigned int i = 0; i < nr_objects; i++)
-		if (addr >= objects[i].start && addr < objects[i].end)
-			return true;
-	return false;
+	return is_in_object(addr);
 }
 
 /* The kernel reads the set before it finds that the request has no meaning. */
 static bool is_readable(u64 addr)
 {
 	return addr && sys(SYS_rt_sigprocmask, -1, addr, NULL, sizeof(u64)) == -EINVAL;
+}
+
+/* Nearly half of a window's pages, and readable unless a protection key bars the handler. */
+static bool is_own_code(const struct mapping *mapping, u64 addr)
+{
+	return mapping->prot == (PROT_READ | PROT_EXEC) && mapping->inode && !has_keys &&
+	       is_in_object(addr);
 }
 
 /* process_vm_readv() never touches a device. */
@@ -83,7 +100,8 @@ static const u8 *fetch_page(struct own_host *host, const struct mapping *mapping
 
 	if ((shared || has_userfaultfd) && maps_residence(addr) <= 0)
 		return NULL;
-	if (!shared && stays_mapped(host, mapping, addr) && is_readable(addr))
+	if (!shared && (is_own_code(mapping, addr) ||
+			(stays_mapped(host, mapping, addr) && is_readable(addr))))
 		return (const u8 *)(uintptr_t)addr;
 	return copy_page(host, addr);
 }

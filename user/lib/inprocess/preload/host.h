@@ -2,8 +2,9 @@
 /*
  * The engine's host for the thread that is running the handler.
  *
- * A page is read in place only once the kernel has read it without a fault, and
- * only if no other thread can unmap it meanwhile. The kernel copies any other.
+ * A page is read in place only if no other thread can unmap it meanwhile, and, but for the
+ * program's own code, only once the kernel has read it without a fault. The kernel copies
+ * any other.
  */
 #ifndef PMU_USER_PRELOAD_HOST_H
 #define PMU_USER_PRELOAD_HOST_H
@@ -38,6 +39,9 @@ void host_note_objects(void);
 
 /* From now on a page that is not resident may wait for a thread of the program. */
 void host_note_userfaultfd(void);
+
+/* From now on any page may have a protection key. */
+void host_note_keys(void);
 
 /* Forgets the last window's pages. */
 void host_begin(struct own_host *host, const ucontext_t *context, u32 tid);

@@ -2,8 +2,9 @@
 #include "user/lib/inprocess/preload/ledger.h"
 #include "user/lib/inprocess/ring.h"
 
-/* In periods, beside what chance explains. */
-#define SLACK		2
+/* A copy tells less than a sample, so a difference of this share of the time is let be. */
+#define SLACK_SHARE	32
+/* In samples, beside what chance explains. */
 #define ARREARS_SLACK	8
 
 /* The standard deviation of a count of ticks that fall at random. */
@@ -34,14 +35,14 @@ static s64 worth(const struct ledger *ledger, u64 period)
 
 unsigned int ledger_settle(struct ledger *ledger, u64 period)
 {
-	s64 slack = SLACK * (s64)period + deviation(ledger, period) / 2;
+	s64 slack = READ_ONCE(ledger->time[TRUE_TIME]) / SLACK_SHARE;
 	s64 owed = debt(ledger), each = worth(ledger, period), extra = 0;
 
-	/* The tick in hand is counted already, so on average it leaves one period less owed. */
-	if (owed + (s64)period < -slack)
+	/* The tick in hand is counted already, so on average the thread is one period ahead. */
+	if (owed + 2 * each < -slack)
 		extra = -1;
 	else if (owed > slack)
-		extra = MIN((owed - slack) / each, RING_MAX_COPIES - 1);
+		extra = MIN((owed - slack) / each + 1, RING_MAX_COPIES - 1);
 	if (extra)
 		__atomic_fetch_add(&ledger->paid, extra * each, __ATOMIC_RELAXED);
 	return 1 + extra;

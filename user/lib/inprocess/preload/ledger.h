@@ -4,8 +4,8 @@
  *
  * On a busy CPU a thread is often let on at one tick and has finished before the next, and
  * a periodic one may meet every tick. The kernel counts both a thread's true time and the
- * ticks that it met. Where the two differ by more than chance, a tick gives several copies
- * of its sample, or none.
+ * ticks that it met. Where the two have drifted apart, a tick gives several copies of its
+ * sample, or none.
  */
 #ifndef PMU_USER_PRELOAD_LEDGER_H
 #define PMU_USER_PRELOAD_LEDGER_H

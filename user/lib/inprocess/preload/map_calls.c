@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 #include <sys/shm.h>
 
+#include "user/lib/inprocess/preload/host.h"
 #include "user/lib/inprocess/preload/libc.h"
-#include "user/lib/inprocess/preload/maps.h"
 
 INTERPOSE void *mmap(void *wanted, size_t size, int prot, int flags, int fd, off_t offset)
 {
@@ -50,6 +50,7 @@ INTERPOSE int mprotect(void *start, size_t size, int prot)
 
 INTERPOSE int pkey_mprotect(void *start, size_t size, int prot, int key)
 {
+	host_note_keys();
 	return log_rights(NEXT(pkey_mprotect)(start, size, prot, key), start, size, prot);
 }
 

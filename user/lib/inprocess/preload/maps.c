@@ -7,7 +7,7 @@
 #include "user/lib/inprocess/preload/self.h"
 
 #define LOG_SIZE		1024
-#define EXPIRY_WINDOWS		64
+#define EXPIRY_WINDOWS		256
 /* Following the log moves entries; beyond this many it is no cheaper than starting afresh. */
 #define MAX_MOVES		(1 << 20)
 

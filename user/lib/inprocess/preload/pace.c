@@ -158,6 +158,15 @@ bool pace_is_tick(const siginfo_t *info)
 	return ours;
 }
 
+/* A tick that comes a period after the last changes no balance, and can be entered later. */
+static bool is_on_time(struct pace *pace, s64 true_time)
+{
+	s64 late = true_time - pace->last_tick - (s64)self.period;
+
+	pace->last_tick = true_time;
+	return MAX(late, -late) < (s64)self.period / 16;
+}
+
 /**
  * account() - Enter what a thread's clocks have gained.
  * @pace: The thread's.
@@ -177,7 +186,8 @@ static struct ledger *account(struct pace *pace, bool at_tick)
 	true_time = clock_read(cpu_clock(tid, THREAD_CLOCK | TRUE_TIME));
 	ledger = pace->first_thread || true_time > YOUNG_PERIODS * (s64)self.period ?
 		 &pace->ledger : &process_pace.young;
-	if (true_time <= READ_ONCE(pace->seen[TRUE_TIME]) || (at_tick && ledger != &pace->ledger))
+	if (true_time <= READ_ONCE(pace->seen[TRUE_TIME]) ||
+	    (at_tick && (is_on_time(pace, true_time) || ledger != &pace->ledger)))
 		return ledger;
 	for (unsigned int clock = 0; clock < NR_CPU_CLOCKS; clock++) {
 		s64 now = clock == TRUE_TIME ? true_time :

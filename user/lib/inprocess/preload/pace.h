@@ -19,7 +19,7 @@ struct pace {
 	void *event;		/* a mapping, which keeps the event alive with no descriptor */
 	u64 first_late;		/* CPU time after which the event's first tick is a repeat */
 	bool first_thread;
-	s64 seen[NR_CPU_CLOCKS];
+	s64 last_tick, seen[NR_CPU_CLOCKS];
 	struct ledger ledger;
 };
 

@@ -31,6 +31,7 @@ static bool read_settings(const struct inprocess_ring *ring)
 	self.clock = attr.use_clockid ? attr.clockid : CLOCK_MONOTONIC;
 	self.paced_by_event = ring->paced_by_event;
 	self.inherit = attr.inherit;
+	self.wants_cpu = attr.sample_type & PERF_SAMPLE_CPU;
 	self.data_maps = attr.mmap_data;
 	return self.period && !ring->closed && !sample_request_user(&self.request, &attr);
 }

@@ -74,6 +74,9 @@ long whole_syscall(long nr, long a, long b, long c, long d, long e, long f)
 		else if ((int)a == SECCOMP_SET_MODE_STRICT && !(int)b && !c)
 			withdraw();
 		break;
+	case SYS_pkey_alloc:
+		host_note_keys();
+		break;
 	case SYS_userfaultfd:
 		host_note_userfaultfd();
 		break;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/futex.h>
 #include <sys/prctl.h>
 
 #include "user/lib/inprocess/preload/self.h"
@@ -40,7 +41,8 @@ struct ring_message *message_begin(enum ring_kind kind, u32 tid)
 	message->image = self.image;
 	message->pid = self.pid;
 	message->tid = tid;
-	sys(SYS_getcpu, &message->cpu);
+	if (self.wants_cpu)
+		sys(SYS_getcpu, &message->cpu);
 	sys(SYS_prctl, PR_GET_NAME, message->name);
 	return message;
 }
@@ -50,6 +52,10 @@ void message_send(struct ring_message *message)
 	message->time = clock_read(self.clock);
 	message->order = __atomic_fetch_add(&self.ring->posted, 1, __ATOMIC_ACQ_REL);
 	release_slot(message, RING_SLOT_READY);
+	if (message == &self.ring->slots[self.nr_slots / RING_ALARM_SHARE]) {
+		__atomic_add_fetch(&self.ring->alarms, 1, __ATOMIC_RELEASE);
+		sys(SYS_futex, &self.ring->alarms, FUTEX_WAKE, 1);
+	}
 }
 
 void message_abandon(struct ring_message *message)

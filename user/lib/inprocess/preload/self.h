@@ -24,7 +24,7 @@ struct process {
 	struct sample_request request;
 	u64 period;
 	clockid_t clock;
-	bool paced_by_event, inherit, data_maps;
+	bool paced_by_event, inherit, data_maps, wants_cpu;
 };
 
 extern struct process self;
