@@ -1,42 +1,20 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# How much record --no-module slows programs down at 1 kHz, by the wall clock: a thread that
-# is held in a stop uses no CPU time. BENCH_SCALE lengthens every run.
+# What recording without the module costs, at each tool's defaults, and how good a profile that
+# buys. BENCH_SCALE lengthens every run, and BENCH_PAIRS sets how many are made.
 set -euo pipefail
 ROOT=$(realpath "$(dirname "$0")/../..")
-program=$ROOT/selftests/workloads/real-program
-scale=${BENCH_SCALE:-2}
-pairs=7
+PATH=$ROOT/user:$(llvm-config-19 --bindir):$PATH
+scale=${BENCH_SCALE:-4}
 
 make -s -j"$(nproc)" -C "$ROOT/user" >/dev/null
 work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
-"$program" --prepare "$work"
 cd "$work"
-
-# elapsed COMMAND...: in microseconds.
-elapsed()
-{
-	local start=${EPOCHREALTIME/[.,]}
-
-	"$@" >/dev/null
-	echo $((${EPOCHREALTIME/[.,]} - start))
-}
-
-# slowdown NAME OPTION: the median over pairs of runs, which share the machine's mood.
-slowdown()
-{
-	local run=("$program" . "$1" "$scale") pair
-
-	for ((pair = 0; pair < pairs; pair++)); do
-		echo "$(elapsed "${run[@]}")" \
-			"$(elapsed "$ROOT/user/pmu-user" record --no-module -q "$2" -F 1000 -- "${run[@]}")"
-	done | awk '{ printf "%.1f\n", 100 * ($2 / $1 - 1) }' | sort -n | sed -n "$((pairs / 2 + 1))p"
-}
-
-printf '%-8s %9s\n' program slowdown
-for name in python3 cc1plus gzip; do
-	printf '%-8s %8s%%\n' $name "$(slowdown $name -b)"
-done
-printf '%-8s %8s%%\n' 'lua, -d' "$(slowdown lua -d)"
-echo "no-module slowdown of lua $(slowdown lua -b)% (target 10%)"
+"$ROOT/selftests/workloads/real-program" --prepare .
+"$ROOT/selftests/workloads/lua/build" crowd "$ROOT/selftests/workloads/lua/crowd.c" -pthread \
+	-Wl,--wrap=main
+"$ROOT/selftests/tools/exact-profile" exact.fdata crowd/lua-bench bench.lua "$scale" 2 1 0
+llvm-bolt crowd/lua-bench -o instrumented --instrument \
+	--instrumentation-file="$work/instrumented.fdata" >bolt.log 2>&1 || { cat bolt.log >&2; exit 1; }
+python3 "$ROOT/selftests/bench/no_module.py" "$scale" "${BENCH_PAIRS:-3}"

@@ -175,6 +175,20 @@ static void harsh_filter(void)
 	expect(!system("exec leaving child >/dev/null"));
 }
 
+/* As a sandbox starts one. */
+static void filtered_child(void)
+{
+	pid_t pid = syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+
+	if (!pid) {
+		filter(SYS_timer_create, SECCOMP_RET_KILL_PROCESS, true);
+		execv(child_argv[0], child_argv);
+		_exit(1);
+	}
+	reap(pid);
+	sampled();
+}
+
 /* The C library's own function, which no other library stands in front of. */
 static void unseen_filter(void)
 {
@@ -236,6 +250,7 @@ static const struct workload_case cases[] = {
 	{ "get-killed", get_killed },
 	{ "mild-filter", mild_filter },
 	{ "harsh-filter", harsh_filter },
+	{ "filtered-child", filtered_child },
 	{ "unseen-filter", unseen_filter },
 	{ "strict-filter", strict_filter },
 	{ "hidden-thread", hidden_thread },

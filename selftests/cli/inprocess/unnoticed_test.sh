@@ -39,14 +39,14 @@ check_equal "the environment, descriptors, limits and ignored signals are the pr
 
 check "a filter that spares the recorder" "${record[@]}" -- leaving mild-filter
 finds "under that filter" sampled
-for case in harsh-filter strict-filter; do
-	if ! leaving $case 2>/dev/null; then
+for case in harsh-filter strict-filter filtered-child; do
+	if ! leaving $case &>/dev/null; then
 		skip $case "it cannot be had under another filter"
 		continue
 	fi
 	check "$case does not kill the program" "${record[@]}" -- leaving $case
 	check_match "$case is warned of" 'leaving\[[0-9]+\]: not recorded.*seccomp filter' "$output"
-	finds "before $case" sampled
+	finds "beside $case" sampled
 done
 check_status "a filter that came unseen kills" $((128 + 31)) \
 	prlimit --core=0 "${record[@]}" -- leaving unseen-filter

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Carries the recorder into the programs that this one starts. */
 #include <alloca.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "user/lib/inprocess/preload/exec.h"
 #include "user/lib/inprocess/preload/files.h"
 #include "user/lib/inprocess/preload/self.h"
 #include "user/lib/inprocess/preload/signals.h"
@@ -93,7 +92,7 @@ static int start(const struct launch *launch, char *const *env)
 	u64 order = 0;
 	int result;
 
-	if (!self.recorded)
+	if (!self.recorded || (self_filtered_child && sys(SYS_getpid) == self_filtered_child))
 		return launch->run(launch, env);
 	if (is_followed(launch->child)) {
 		obstacle = inspect(launch);
@@ -306,6 +305,14 @@ static void take_copy_back(void)
 		*kept = NULL;
 	environ = to;
 	loan.own = NULL;
+}
+
+void exec_after_fork(void)
+{
+	if (loan.own)
+		take_copy_back();
+	loan.users = 0;
+	loan.locked = false;
 }
 
 struct shell {

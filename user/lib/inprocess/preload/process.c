@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "user/lib/inprocess/preload/exec.h"
 #include "user/lib/inprocess/preload/files.h"
 #include "user/lib/inprocess/preload/host.h"
 #include "user/lib/inprocess/preload/process.h"
@@ -58,6 +59,9 @@ static void introduce(enum ring_kind kind)
 
 static void after_fork(void)
 {
+	exec_after_fork();
+	if (self_filtered_child && sys(SYS_getppid) == self_filtered_child)
+		self.recorded = false;
 	if (!self.recorded)
 		return;
 	threads_forget_others();

@@ -18,10 +18,13 @@ int prctl(int option, ...);
 
 static void withdraw(void)
 {
-	if (!self_is_caller())
+	if (!self.recorded)
 		return;
 	message_post(RING_WITHDRAWN, self.pid);
-	process_withdraw();
+	if (self_is_caller())
+		process_withdraw();
+	else
+		self_filtered_child = sys(SYS_getpid);
 }
 
 /* libseccomp tries out what the kernel offers with no filter. */
