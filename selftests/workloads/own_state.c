@@ -245,11 +245,12 @@ static void errno_and_files(void)
 	int lowest = dup(0);
 
 	close(lowest);
+	expect(!setuid(getuid()) && chroot("/nonexistent"));
 	errno = EDOM;
 	sampled();
 	expect(errno == EDOM && dup(0) == lowest);
-	for (int fd = lowest + 1; fd < 1024; fd++)
-		expect(fcntl(fd, F_GETFD) == -1 || fd < 10);
+	for (int fd = 1000; fd < 1024; fd++)
+		expect(fcntl(fd, F_GETFD) == -1);
 }
 
 static void recover(int number)

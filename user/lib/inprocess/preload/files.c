@@ -137,21 +137,67 @@ INTERPOSE void closefrom(int first)
 		NEXT(closefrom)(first);
 }
 
-#define KEEP_BEFORE(function, parameters, arguments)	\
-	INTERPOSE int function parameters		\
-	{						\
-		files_keep();				\
-		return NEXT(function) arguments;	\
+struct identity {
+	uid_t users[3];
+	gid_t groups[3];
+};
+
+static struct identity identity(void)
+{
+	struct identity ids = {};
+
+	sys(SYS_getresuid, &ids.users[0], &ids.users[1], &ids.users[2]);
+	sys(SYS_getresgid, &ids.groups[0], &ids.groups[1], &ids.groups[2]);
+	return ids;
+}
+
+struct change {
+	bool took_files;
+	struct identity before;
+};
+
+static struct change begin_change(void)
+{
+	struct change change = { .took_files = self.recorded && !is_kept(KEPT_RING) };
+
+	if (change.took_files) {
+		change.before = identity();
+		files_keep();
+	}
+	return change;
+}
+
+/* Many programs set the ids that they have already, and need not bear two descriptors for it. */
+static int end_change(const struct change *change, bool of_ids, int result)
+{
+	struct identity now;
+
+	if (!change->took_files)
+		return result;
+	now = identity();
+	if (result < 0 || (of_ids && !memcmp(&now, &change->before, sizeof(now))))
+		for (int fd = KEPT_RING; fd <= KEPT_LIBRARY; fd++)
+			if (is_kept(fd))
+				sys(SYS_close, fd);
+	return result;
+}
+
+#define CHANGE(function, of_ids, parameters, arguments)				\
+	INTERPOSE int function parameters					\
+	{									\
+		struct change change = begin_change();				\
+										\
+		return end_change(&change, of_ids, NEXT(function) arguments);	\
 	}
 
-KEEP_BEFORE(setuid, (uid_t id), (id))
-KEEP_BEFORE(setgid, (gid_t id), (id))
-KEEP_BEFORE(setreuid, (uid_t real, uid_t effective), (real, effective))
-KEEP_BEFORE(setregid, (gid_t real, gid_t effective), (real, effective))
-KEEP_BEFORE(setresuid, (uid_t real, uid_t effective, uid_t saved), (real, effective, saved))
-KEEP_BEFORE(setresgid, (gid_t real, gid_t effective, gid_t saved), (real, effective, saved))
-KEEP_BEFORE(capset, (void *header, const void *data), (header, data))
-KEEP_BEFORE(unshare, (int flags), (flags))
-KEEP_BEFORE(setns, (int fd, int kind), (fd, kind))
-KEEP_BEFORE(chroot, (const char *path), (path))
-KEEP_BEFORE(pivot_root, (const char *new_root, const char *old_root), (new_root, old_root))
+CHANGE(setuid, true, (uid_t id), (id))
+CHANGE(setgid, true, (gid_t id), (id))
+CHANGE(setreuid, true, (uid_t real, uid_t effective), (real, effective))
+CHANGE(setregid, true, (gid_t real, gid_t effective), (real, effective))
+CHANGE(setresuid, true, (uid_t real, uid_t effective, uid_t saved), (real, effective, saved))
+CHANGE(setresgid, true, (gid_t real, gid_t effective, gid_t saved), (real, effective, saved))
+CHANGE(capset, false, (void *header, const void *data), (header, data))
+CHANGE(unshare, false, (int flags), (flags))
+CHANGE(setns, false, (int fd, int kind), (fd, kind))
+CHANGE(chroot, false, (const char *path), (path))
+CHANGE(pivot_root, false, (const char *new_root, const char *old_root), (new_root, old_root))
