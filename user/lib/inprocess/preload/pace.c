@@ -11,7 +11,8 @@
 
 /* The kernel lets no event's period be shorter. A signal may take as long to arrive. */
 #define EVENT_GRAIN_NS	10000
-/* So few ticks say nothing of a thread, so all such threads share a ledger. */
+/* Until a thread has had this many ticks, or this much time, it shares a ledger with its like. */
+#define YOUNG_TICKS	3
 #define YOUNG_PERIODS	16
 
 /* Less than this is not worth a warning. */
@@ -137,7 +138,7 @@ void pace_begin(struct pace *pace, u32 tid, bool first_thread)
 		for (unsigned int clock = 0; clock < NR_CPU_CLOCKS; clock++)
 			pace->seen[clock] = clock_read(cpu_clock(tid, THREAD_CLOCK | clock));
 	}
-	pace->first_thread = first_thread;
+	pace->early_ticks = first_thread ? YOUNG_TICKS : 0;
 	pace_resume(pace, tid);
 }
 
@@ -184,8 +185,8 @@ static struct ledger *account(struct pace *pace, bool at_tick)
 	if (!tid || !READ_ONCE(pace->timer))
 		return NULL;
 	true_time = clock_read(cpu_clock(tid, THREAD_CLOCK | TRUE_TIME));
-	ledger = pace->first_thread || true_time > YOUNG_PERIODS * (s64)self.period ?
-		 &pace->ledger : &process_pace.young;
+	ledger = READ_ONCE(pace->early_ticks) == YOUNG_TICKS ||
+		 true_time > YOUNG_PERIODS * (s64)self.period ? &pace->ledger : &process_pace.young;
 	if (true_time <= READ_ONCE(pace->seen[TRUE_TIME]) ||
 	    (at_tick && (is_on_time(pace, true_time) || ledger != &pace->ledger)))
 		return ledger;
@@ -252,8 +253,10 @@ static bool end_first_period(struct pace *pace)
 
 unsigned int pace_tick(struct pace *pace)
 {
-	struct ledger *ledger = account(pace, true);
+	struct ledger *ledger = account(pace, pace->early_ticks != YOUNG_TICKS - 1);
 
+	if (pace->early_ticks < YOUNG_TICKS)
+		WRITE_ONCE(pace->early_ticks, pace->early_ticks + 1);
 	if (ledger)
 		return ledger_settle(ledger, self.period);
 	if (self.paced_by_event)

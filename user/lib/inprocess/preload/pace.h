@@ -18,7 +18,7 @@ struct pace {
 	int timer;		/* the kernel's id, plus one */
 	void *event;		/* a mapping, which keeps the event alive with no descriptor */
 	u64 first_late;		/* CPU time after which the event's first tick is a repeat */
-	bool first_thread;
+	u32 early_ticks;	/* until it has a ledger of its own */
 	s64 last_tick, seen[NR_CPU_CLOCKS];
 	struct ledger ledger;
 };
