@@ -55,7 +55,8 @@ int main(int argc, char **argv)
 	pthread_create(&thread, NULL, run_steadily, NULL);
 	while (thread_ms() < atoi(argv[2])) {
 		/* Ticks fall on multiples of their period. */
-		long start = ((now(CLOCK_MONOTONIC) - phase) / tick.tv_nsec + 1) * tick.tv_nsec + phase;
+		long number = (now(CLOCK_MONOTONIC) - phase) / tick.tv_nsec + 1;
+		long start = number * tick.tv_nsec + phase;
 		struct timespec wake = { start / NS_PER_SECOND, start % NS_PER_SECOND };
 
 		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &wake, NULL);

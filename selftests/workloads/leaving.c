@@ -71,7 +71,8 @@ static void exec_in_way(int way, char **env)
 /* Eleven children in all. */
 static void children(void)
 {
-	char *env[] = { "LD_PRELOAD=libm.so.6", "ASAN_OPTIONS=", "A=b", NULL }, line[4096];
+	char **env = (char *[]){ "LD_PRELOAD=libm.so.6", "ASAN_OPTIONS=", "A=b", NULL };
+	char line[4096];
 	sigset_t urgent;
 	FILE *stream;
 	pid_t pid;
@@ -141,7 +142,7 @@ static void get_killed(void)
 	raise(SIGKILL);
 }
 
-static typeof(&prctl) install = prctl;
+static typeof(prctl) *install = prctl;
 
 static void filter(long forbidden, unsigned int verdict, bool by_prctl)
 {

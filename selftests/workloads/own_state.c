@@ -338,6 +338,89 @@ static void racing_unmap(void)
 	sampled();
 }
 
+static volatile char polled[PAGE] __attribute__((aligned(PAGE)));
+
+static void reopen(int number)
+{
+	mprotect((void *)polled, PAGE, PROT_READ | PROT_WRITE);
+}
+
+static void *keep_closing(void *unused)
+{
+	while (!done) {
+		mprotect((void *)polled, PAGE, PROT_NONE);
+		usleep(50);
+	}
+	return NULL;
+}
+
+/* As a runtime calls its threads to a safepoint. */
+static void racing_protect(void)
+{
+	pthread_t thread;
+
+	signal(SIGSEGV, reopen);
+	expect(!pthread_create(&thread, NULL, keep_closing, NULL));
+	for (long end = thread_ms() + 500; thread_ms() < end;)
+		for (int i = 0; i < 100000; i++)
+			expect(!polled[0]);
+	done = true;
+	pthread_join(thread, NULL);
+	sampled();
+}
+
+/* With one thread, what a program has unmapped stays free until it maps it again. */
+static void free_hole(void)
+{
+	const size_t count = 16385;
+	char *hole = map_pages(count, PROT_NONE);
+	unsigned char resident;
+
+	expect(!munmap(hole, count * PAGE));
+	sampled();
+	for (size_t i = 0; i < count; i++)
+		expect(mincore(hole + i * PAGE, PAGE, &resident) && errno == ENOMEM);
+}
+
+static void *run_shell(void *unused)
+{
+	expect(!system("sleep 0.3"));
+	return NULL;
+}
+
+static void set_during_system(void)
+{
+	const char *preload = getenv("LD_PRELOAD");
+	pthread_t thread;
+
+	expect(!setenv("FIRST", "1", true) && !pthread_create(&thread, NULL, run_shell, NULL));
+	usleep(100000);
+	expect(!setenv("SECOND", "2", true) && !pthread_join(thread, NULL));
+	expect(getenv("FIRST") && getenv("SECOND") && getenv("LD_PRELOAD") == preload);
+	sampled();
+}
+
+/* As WebAssembly runtimes leave a trap, and as those that mend the mask themselves. */
+static void jumps_from_handlers(void)
+{
+	const stack_t large = { .ss_sp = roomy, .ss_size = sizeof(roomy) };
+	struct sigaction action = { .sa_handler = recover, .sa_flags = SA_ONSTACK };
+	const struct timespec at_once = {};
+	sigset_t own = none;
+
+	expect(!sigaltstack(&large, NULL) && !sigaction(SIGUSR1, &action, NULL));
+	if (!sigsetjmp(escape, false))
+		raise(SIGUSR1);
+	elsewhere();
+	expect(!ppoll(NULL, 0, &at_once, &none));
+	sigaddset(&own, SIGUSR1);
+	action.sa_flags |= SA_NODEFER;
+	expect(!sigprocmask(SIG_UNBLOCK, &own, NULL) && !sigaction(SIGUSR1, &action, NULL));
+	if (!sigsetjmp(escape, false))
+		raise(SIGUSR1);
+	sampled();
+}
+
 static const struct workload_case cases[] = {
 	{ "blocked-thread", blocked_thread },
 	{ "c11-thread", c11_thread },
@@ -350,6 +433,10 @@ static const struct workload_case cases[] = {
 	{ "errno-and-files", errno_and_files },
 	{ "bad-addresses", bad_addresses },
 	{ "racing-unmap", racing_unmap },
+	{ "racing-protect", racing_protect },
+	{ "free-hole", free_hole },
+	{ "set-during-system", set_during_system },
+	{ "jumps-from-handlers", jumps_from_handlers },
 	{}
 };
 

@@ -67,8 +67,8 @@ def main():
     compare("alone")
     sample, steps = compare("threaded")
     branches, regs = sample["branches"], sample["regs_intr"]
-    tap.check("a planted branch is noticed",
-              not agrees({**sample, "branches": [*branches[:9], branches[8], *branches[9:]]}, steps))
+    planted = [*branches[:9], {"from": "0x10", "to": "0x20"}, *branches[9:]]
+    tap.check("a planted branch is noticed", not agrees({**sample, "branches": planted}, steps))
     tap.check("a planted register is noticed",
               not agrees({**sample, "regs_intr": {**regs, "sp": "0x8"}}, steps))
     tap.finish()

@@ -15,7 +15,7 @@ gnu_make()
 {
 	cp -r "$make_tree/tests/." .
 	sed 's/@CC@/cc/; s/@AR@/ar/; s/@[A-Z_]*@//' config-flags.pm.in >config-flags.pm
-	env -u MAKEFLAGS -u MAKELEVEL -u MFLAGS "$@" \
+	env --default-signal -u MAKEFLAGS -u MAKELEVEL -u MFLAGS "$@" \
 		perl -I. run_make_tests.pl -make /usr/bin/make -srcdir "$make_tree" 2>log | tee output |
 		sed -nE 's/^([a-z]+\/[^ ]+) \.+ +/\1 /p'
 }
@@ -23,8 +23,9 @@ gnu_make()
 cpython()
 {
 	cp -r "$python_tree/Lib/test" .
-	PYTHONPATH=$PWD "$@" /usr/bin/python3 -m test --junit-xml results.xml \
-		test_{fork1,mmap,os,popen,posix,signal,subprocess,threading,threadsignals,wait4} >output 2>log
+	PYTHONPATH=$PWD env --default-signal "$@" /usr/bin/python3 -m test --timeout 900 \
+		--junit-xml results.xml test_{fork1,mmap,os,popen,posix,signal,subprocess} \
+		test_{threading,threadsignals,wait4} >output 2>log
 	python3 - <<-'EOF'
 		import xml.etree.ElementTree as tree
 		for case in tree.parse("results.xml").iter("testcase"):

@@ -19,7 +19,7 @@ done
 rates=("")
 if "${record[@]}" -F 10000 -- true 2>/dev/null; then
 	rates+=(-F10000)
-	for case in blocked-thread own-pending small-stacks racing-unmap; do
+	for case in blocked-thread own-pending small-stacks racing-unmap racing-protect free-hole; do
 		check "$case, paced by an event" "${record[@]}" -F 10000 -- own_state $case
 	done
 else

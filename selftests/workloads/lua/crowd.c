@@ -11,7 +11,7 @@
 
 #define PAGE	4096L
 
-int __real_main(int argc, char **argv);
+typeof(int (int argc, char **argv)) __real_main;
 
 static atomic_int runs_left;
 

@@ -21,12 +21,10 @@ static bool can_read_bases;
 
 long arch_syscall(long nr, long a, long b, long c, long d, long e, long f)
 {
-	register long r10 asm("r10") = d, r8 asm("r8") = e, r9 asm("r9") = f;
-
-	asm volatile("syscall"
+	asm volatile("mov %4, %%r10; mov %5, %%r8; mov %6, %%r9; syscall"
 		     : "+a"(nr)
-		     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-		     : "rcx", "r11", "memory");
+		     : "D"(a), "S"(b), "d"(c), "g"(d), "g"(e), "g"(f)
+		     : "rcx", "r8", "r9", "r10", "r11", "memory");
 	return nr;
 }
 

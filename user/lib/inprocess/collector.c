@@ -46,6 +46,7 @@ struct collector {
 	u32 nr_namespaces;
 	u64 began;			/* as files are stamped */
 	u64 now, last_time, lost;
+	struct sample_request request;
 	struct first_stack first_stack;
 	struct ring_message message;	/* a copy, which no other process can change */
 };
@@ -162,7 +163,8 @@ static void take_start(struct collector *collector, const struct emit_origin *or
 		end_process(collector, process);
 		process = NULL;
 	}
-	process = process ?: add_process(collector, origin->pid, outer_id(collector, message->parent));
+	if (!process)
+		process = add_process(collector, origin->pid, outer_id(collector, message->parent));
 	if (process->obstacle != PROGRAM_FIT)
 		give_up_waiting(collector, process);
 	free_abandoned_slots(collector, process->image);
@@ -218,8 +220,7 @@ static void take_sample(struct collector *collector, const struct emit_origin *o
 		emit_comm(collector->job, origin, message->name, false);
 	taken->branches.nr = MIN(taken->branches.nr, ARRAY_SIZE(taken->branches.entries));
 	taken->chain.nr = MIN(taken->chain.nr, ARRAY_SIZE(taken->chain.ip));
-	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
-	    attr->branch_sample_type & PERF_SAMPLE_BRANCH_ANY &&
+	if (collector->request.branches.every_kind &&
 	    !first_stack_admits(&collector->first_stack, origin->pid, true, taken->branches.nr))
 		return;
 	record_sample_fill(&sample, &regs, attr, taken, message->sample.native ?
@@ -375,7 +376,8 @@ static bool is_gone(const struct process *process, bool last)
 	/* One in another namespace cannot be asked, but has had a round to end in. */
 	if (process->pid >> PID_BITS)
 		return process->ending;
-	return (kill((pid_t)process->pid, 0) && errno == ESRCH) || (last && is_zombie(process->pid));
+	return (kill((pid_t)process->pid, 0) && errno == ESRCH) ||
+	       (last && is_zombie(process->pid));
 }
 
 static void drain(struct collector *collector, bool last)
@@ -397,7 +399,7 @@ void collector_drain(struct collector *collector)
 
 struct collector *collector_new(struct record_job *job, struct share *share)
 {
-	struct collector *collector = must(aligned_alloc(__alignof__(*collector), sizeof(*collector)));
+	struct collector *collector = must(aligned_alloc(64, sizeof(*collector)));
 	const char *command = job->options->command[0];
 	struct stat namespace = {};
 
@@ -414,7 +416,9 @@ struct collector *collector_new(struct record_job *job, struct share *share)
 	};
 	collector->last_time = now_ns(collector->attr->use_clockid ? collector->attr->clockid :
 								     CLOCK_MONOTONIC);
-	await_program(add_process(collector, job->running, getpid()), basename(command), PROGRAM_FIT);
+	sample_request_user(&collector->request, collector->attr);
+	await_program(add_process(collector, job->running, getpid()), basename(command),
+		      PROGRAM_FIT);
 	return collector;
 }
 

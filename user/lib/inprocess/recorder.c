@@ -69,10 +69,12 @@ static int check_program(const struct record_options *options, struct failure *w
 {
 	enum program_obstacle obstacle;
 	char room[PATH_MAX];
+	const char *path;
 
 	if (options->nr_pids || !options->command)
 		return fail(why, "no library can be loaded into a process that is running");
-	obstacle = program_inspect(AT_FDCWD, program_find(options->command[0], getenv("PATH"), room));
+	path = program_find(options->command[0], getenv("PATH"), room);
+	obstacle = program_inspect(AT_FDCWD, path);
 	if (obstacle != PROGRAM_FIT && obstacle != PROGRAM_ABSENT)
 		return fail(why, "%s: %s", options->command[0], collector_explain(obstacle));
 	return 0;
@@ -161,7 +163,7 @@ static void follow(struct record_job *job, struct collector *collector,
 			collector_drain(collector);
 	} while (job->running && record_job_round(job));
 
-	/* The files stay open, for a program that has been given their paths and is yet to start. */
+	/* The files stay open, for a program that has their paths and is yet to start. */
 	WRITE_ONCE(ring->closed, true);
 	__atomic_add_fetch(&ring->alarms, 1, __ATOMIC_RELEASE);
 	syscall(SYS_futex, &ring->alarms, FUTEX_WAKE, INT_MAX);

@@ -10,8 +10,6 @@
 
 #define FIXED_SIZE	(F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)
 
-extern const u8 inprocess_image[], inprocess_image_end[];
-
 static int make_library(struct share *share, struct failure *why)
 {
 	size_t size = inprocess_image_end - inprocess_image;
@@ -36,7 +34,8 @@ static int make_ring(struct share *share, struct failure *why)
 	if (share->ring_fd < 0 || ftruncate(share->ring_fd, (off_t)share->size) ||
 	    fcntl(share->ring_fd, F_ADD_SEALS, FIXED_SIZE))
 		return fail(why, "cannot make the ring: %m");
-	share->ring = mmap(NULL, share->size, PROT_READ | PROT_WRITE, MAP_SHARED, share->ring_fd, 0);
+	share->ring = mmap(NULL, share->size, PROT_READ | PROT_WRITE, MAP_SHARED, share->ring_fd,
+			   0);
 	return share->ring == MAP_FAILED ? fail(why, "cannot map the ring: %m") : 0;
 }
 
@@ -48,7 +47,7 @@ static int name_files(struct share *share, struct failure *why)
 	if (readlink("/proc/self", pid, sizeof(pid) - 1) < 0)
 		return fail(why, "it needs /proc: %m");
 	if (prctl(PR_GET_DUMPABLE) != 1 && geteuid())
-		return fail(why, "pmu-user is not dumpable, so a program could not open its library");
+		return fail(why, "pmu-user is not dumpable, so its library cannot be opened");
 	snprintf(share->paths.ring, INPROCESS_PATH_SIZE, "/proc/%s/fd/%d", pid, share->ring_fd);
 	snprintf(share->paths.library, INPROCESS_PATH_SIZE, "/proc/%s/fd/%d", pid,
 		 share->library_fd);

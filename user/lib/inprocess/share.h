@@ -7,6 +7,9 @@
 #include "user/lib/inprocess/ring.h"
 #include "user/lib/util/failure.h"
 
+/* From preload/image.S. */
+extern const u8 inprocess_image[], inprocess_image_end[];
+
 struct share {
 	struct inprocess_paths paths;
 	struct inprocess_ring *ring;	/* all zeros at first */

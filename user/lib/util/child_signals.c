@@ -25,7 +25,7 @@ void child_signals_restore(const struct child_signals *signals)
 
 bool child_signals_wait(const struct child_signals *signals, pid_t command, u64 timeout)
 {
-	struct timespec span = { (time_t)(timeout / NS_PER_SECOND), (long)(timeout % NS_PER_SECOND) };
+	struct timespec span = { timeout / NS_PER_SECOND, timeout % NS_PER_SECOND };
 	siginfo_t info;
 	int number = sigtimedwait(&signals->taken, &info, &span);
 

@@ -12,8 +12,6 @@
 #include "user/lib/inprocess/preload/self.h"
 #include "user/lib/inprocess/preload/signals.h"
 
-int execveat(int folder, const char *path, char *const argv[], char *const env[], int flags);
-
 /* One call that starts a program. It lives on the stack, as a child of vfork() needs. */
 struct launch {
 	int (*run)(const struct launch *launch, char *const *env);
@@ -169,21 +167,38 @@ static int exec_list(const char *name, bool searches, bool has_env, const char *
 	return exec(name, searches, argv, has_env ? va_arg(rest, char *const *) : environ);
 }
 
-#define EXEC_LIST(function, searches, has_env)					\
-	INTERPOSE int function(const char *name, const char *first, ...)	\
-	{									\
-		va_list rest;							\
-		int result;							\
-										\
-		va_start(rest, first);						\
-		result = exec_list(name, searches, has_env, first, rest);	\
-		va_end(rest);							\
-		return result;							\
-	}
+INTERPOSE int execl(const char *name, const char *first, ...)
+{
+	va_list rest;
+	int result;
 
-EXEC_LIST(execl, false, false)
-EXEC_LIST(execlp, true, false)
-EXEC_LIST(execle, false, true)
+	va_start(rest, first);
+	result = exec_list(name, false, false, first, rest);
+	va_end(rest);
+	return result;
+}
+
+INTERPOSE int execlp(const char *name, const char *first, ...)
+{
+	va_list rest;
+	int result;
+
+	va_start(rest, first);
+	result = exec_list(name, true, false, first, rest);
+	va_end(rest);
+	return result;
+}
+
+INTERPOSE int execle(const char *name, const char *first, ...)
+{
+	va_list rest;
+	int result;
+
+	va_start(rest, first);
+	result = exec_list(name, false, true, first, rest);
+	va_end(rest);
+	return result;
+}
 
 static int run_execveat(const struct launch *launch, char *const *env)
 {
@@ -215,28 +230,38 @@ INTERPOSE int fexecve(int fd, char *const argv[], char *const env[])
 
 static int run_spawn(const struct launch *launch, char *const *env)
 {
-	typeof(&posix_spawn) next = launch->searches ? NEXT(posix_spawnp) : NEXT(posix_spawn);
+	typeof(posix_spawn) *next = launch->searches ? NEXT(posix_spawnp) : NEXT(posix_spawn);
 
 	return next(launch->child, launch->name, launch->actions, launch->attr, launch->argv, env);
 }
 
-#define SPAWN(function, in_path)							\
-	INTERPOSE int function(pid_t *child, const char *name,				\
-			       const posix_spawn_file_actions_t *actions,		\
-			       const posix_spawnattr_t *attr, char *const argv[],	\
-			       char *const env[])					\
-	{										\
-		pid_t unwanted;								\
-		const struct launch launch = {						\
-			run_spawn, name, argv, in_path, AT_FDCWD, 0,			\
-			child ?: &unwanted, actions, attr,				\
-		};									\
-											\
-		return start(&launch, env);						\
-	}
+static int spawn(struct launch launch, char *const *env)
+{
+	pid_t unwanted;
 
-SPAWN(posix_spawn, false)
-SPAWN(posix_spawnp, true)
+	launch.run = run_spawn;
+	launch.folder = AT_FDCWD;
+	launch.child = launch.child ?: &unwanted;
+	return start(&launch, env);
+}
+
+INTERPOSE int posix_spawn(pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,
+			  const posix_spawnattr_t *attr, char *const argv[], char *const env[])
+{
+	return spawn((struct launch){
+		.name = path, .argv = argv, .child = child, .actions = actions, .attr = attr,
+	}, env);
+}
+
+INTERPOSE int posix_spawnp(pid_t *child, const char *name,
+			   const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attr,
+			   char *const argv[], char *const env[])
+{
+	return spawn((struct launch){
+		.name = name, .argv = argv, .child = child, .actions = actions, .attr = attr,
+		.searches = true,
+	}, env);
+}
 
 /*
  * system() and popen() start their shell out of sight, with environ. So that points to
@@ -246,6 +271,7 @@ static struct {
 	bool locked;
 	unsigned int users;
 	char **own, **copy;
+	char **entries;		/* those of @own, which setenv() may free; behind the copy */
 	size_t room;
 } loan;
 
@@ -267,12 +293,15 @@ static void lend_copy(void)
 	size_t room = environment_room(environ);
 
 	if (paths && room > loan.room) {
-		loan.copy = pages_new(2 * room * sizeof(char *));
+		loan.copy = pages_new(4 * room * sizeof(char *));
 		loan.room = loan.copy ? 2 * room : 0;
 	}
 	if (!paths || !loan.copy || !environ)
 		return;
 	environment_add(loan.copy, environ, paths);
+	loan.entries = loan.copy + loan.room;
+	for (size_t i = 0; !i || environ[i - 1]; i++)
+		loan.entries[i] = environ[i];
 	loan.own = environ;
 	environ = loan.copy;
 }
@@ -280,7 +309,7 @@ static void lend_copy(void)
 /* The program's entry for which the copy has @added, or NULL. */
 static char *own_entry(const char *added)
 {
-	char **entry = loan.own;
+	char **entry = loan.entries;
 
 	while (*entry && strncmp(*entry, added, strchrnul(added, '=') + 1 - added) != 0)
 		entry++;

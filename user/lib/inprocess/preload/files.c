@@ -12,11 +12,6 @@
 #define KEPT_RING	1000
 #define KEPT_LIBRARY	1001
 
-int capset(void *header, const void *data);
-int pivot_root(const char *new_root, const char *old_root);
-int close_range(unsigned int first, unsigned int last, int flags);
-void closefrom(int first);
-
 static const struct inprocess_paths kept = { "/proc/self/fd/1000", "/proc/self/fd/1001" };
 static struct inprocess_paths inherited;
 static struct stat ring_status, library_status;
@@ -152,13 +147,13 @@ static struct identity identity(void)
 }
 
 struct change {
-	bool took_files;
+	bool took_files, of_ids;
 	struct identity before;
 };
 
-static struct change begin_change(void)
+static struct change begin_change(bool of_ids)
 {
-	struct change change = { .took_files = self.recorded && !is_kept(KEPT_RING) };
+	struct change change = { self.recorded && !is_kept(KEPT_RING), of_ids };
 
 	if (change.took_files) {
 		change.before = identity();
@@ -168,36 +163,77 @@ static struct change begin_change(void)
 }
 
 /* Many programs set the ids that they have already, and need not bear two descriptors for it. */
-static int end_change(const struct change *change, bool of_ids, int result)
+static int end_change(const struct change *change, int result)
 {
 	struct identity now;
 
 	if (!change->took_files)
 		return result;
 	now = identity();
-	if (result < 0 || (of_ids && !memcmp(&now, &change->before, sizeof(now))))
+	if (result < 0 || (change->of_ids && !memcmp(&now, &change->before, sizeof(now))))
 		for (int fd = KEPT_RING; fd <= KEPT_LIBRARY; fd++)
 			if (is_kept(fd))
 				sys(SYS_close, fd);
 	return result;
 }
 
-#define CHANGE(function, of_ids, parameters, arguments)				\
-	INTERPOSE int function parameters					\
-	{									\
-		struct change change = begin_change();				\
-										\
-		return end_change(&change, of_ids, NEXT(function) arguments);	\
-	}
+#define CHANGE(of_ids, call) ({				\
+	struct change change = begin_change(of_ids);	\
+							\
+	end_change(&change, call);			\
+})
 
-CHANGE(setuid, true, (uid_t id), (id))
-CHANGE(setgid, true, (gid_t id), (id))
-CHANGE(setreuid, true, (uid_t real, uid_t effective), (real, effective))
-CHANGE(setregid, true, (gid_t real, gid_t effective), (real, effective))
-CHANGE(setresuid, true, (uid_t real, uid_t effective, uid_t saved), (real, effective, saved))
-CHANGE(setresgid, true, (gid_t real, gid_t effective, gid_t saved), (real, effective, saved))
-CHANGE(capset, false, (void *header, const void *data), (header, data))
-CHANGE(unshare, false, (int flags), (flags))
-CHANGE(setns, false, (int fd, int kind), (fd, kind))
-CHANGE(chroot, false, (const char *path), (path))
-CHANGE(pivot_root, false, (const char *new_root, const char *old_root), (new_root, old_root))
+INTERPOSE int setuid(uid_t id)
+{
+	return CHANGE(true, NEXT(setuid)(id));
+}
+
+INTERPOSE int setgid(gid_t id)
+{
+	return CHANGE(true, NEXT(setgid)(id));
+}
+
+INTERPOSE int setreuid(uid_t real, uid_t effective)
+{
+	return CHANGE(true, NEXT(setreuid)(real, effective));
+}
+
+INTERPOSE int setregid(gid_t real, gid_t effective)
+{
+	return CHANGE(true, NEXT(setregid)(real, effective));
+}
+
+INTERPOSE int setresuid(uid_t real, uid_t effective, uid_t saved)
+{
+	return CHANGE(true, NEXT(setresuid)(real, effective, saved));
+}
+
+INTERPOSE int setresgid(gid_t real, gid_t effective, gid_t saved)
+{
+	return CHANGE(true, NEXT(setresgid)(real, effective, saved));
+}
+
+INTERPOSE int capset(void *header, const void *data)
+{
+	return CHANGE(false, NEXT(capset)(header, data));
+}
+
+INTERPOSE int unshare(int flags)
+{
+	return CHANGE(false, NEXT(unshare)(flags));
+}
+
+INTERPOSE int setns(int fd, int kind)
+{
+	return CHANGE(false, NEXT(setns)(fd, kind));
+}
+
+INTERPOSE int chroot(const char *path)
+{
+	return CHANGE(false, NEXT(chroot)(path));
+}
+
+INTERPOSE int pivot_root(const char *new_root, const char *old_root)
+{
+	return CHANGE(false, NEXT(pivot_root)(new_root, old_root));
+}

@@ -8,10 +8,10 @@
 
 #define MAX_OBJECTS	128
 
-/* Since glibc 2.32. It knows of the threads that the C library makes for itself too. */
-extern char __libc_single_threaded __attribute__((weak));
-
-static struct { u64 start, end; } objects[MAX_OBJECTS];
+static struct object {
+	u64 start, end;
+	bool distrusted;
+} objects[MAX_OBJECTS];
 static unsigned int nr_objects;
 static bool has_userfaultfd, has_keys;
 
@@ -38,6 +38,19 @@ void host_note_objects(void)
 	dl_iterate_phdr(note_object, NULL);
 }
 
+bool host_distrust(u64 start, size_t size)
+{
+	bool any = false;
+
+	for (struct object *object = objects; object < objects + nr_objects; object++) {
+		if (start < object->end && start + size > object->start && !object->distrusted) {
+			__atomic_store_n(&object->distrusted, true, __ATOMIC_SEQ_CST);
+			any = true;
+		}
+	}
+	return any;
+}
+
 void host_note_userfaultfd(void)
 {
 	has_userfaultfd = true;
@@ -52,20 +65,22 @@ static bool is_in_object(u64 addr)
 {
 	for (unsigned int i = 0; i < nr_objects; i++)
 		if (addr >= objects[i].start && addr < objects[i].end)
-			return true;
+			return !__atomic_load_n(&objects[i].distrusted, __ATOMIC_SEQ_CST);
 	return false;
 }
 
 static bool stays_mapped(const struct own_host *host, const struct mapping *mapping, u64 addr)
 {
 	/* A thread's stack ends in its thread-local variables. */
-	static PER_THREAD char stack_top;
+	static __thread char stack_top INITIAL_EXEC;
 	u64 top = (uintptr_t)&stack_top, sp = arch_context_sp(host->context);
 
-	if (host->alone || mapping->kind == MAPPING_STACK)
+	if (host->alone)
 		return true;
-	if (mapping->start <= sp && top < mapping->end && addr + ENGINE_PAGE_SIZE > sp &&
-	    addr <= top)
+	if (mapping->kind == MAPPING_STACK)
+		top = mapping->end - 1;
+	if (mapping->start <= sp && sp <= top && top < mapping->end &&
+	    addr + ENGINE_PAGE_SIZE > sp && addr <= top)
 		return true;
 	return is_in_object(addr);
 }

@@ -37,6 +37,9 @@ struct own_host {
 /* Notes the objects that were loaded with the program, and so are never unloaded. */
 void host_note_objects(void);
 
+/* Returns whether some of these bytes lie in those objects, which are then no longer trusted. */
+bool host_distrust(u64 start, size_t size);
+
 /* From now on a page that is not resident may wait for a thread of the program. */
 void host_note_userfaultfd(void);
 

@@ -6,19 +6,24 @@
 #include "user/lib/inprocess/preload/libc.h"
 
 #define VERSION_HIDDEN	0x8000
+#define RESERVE_SIZE	(8UL << 20)
+#define LARGEST_PAGE	(64UL << 10)
 
 struct gnu_hash {
 	u32 nr_buckets, first_symbol, nr_bloom_words, bloom_shift;
-	Elf64_Addr bloom[];
+	u64 bloom[];
 };
 
-static const void *table_of(const struct link_map *object, Elf64_Sxword tag)
+static u8 *reserve;
+static size_t reserve_used;
+
+static const void *table_of(const struct link_map *object, s64 tag)
 {
-	for (const Elf64_Dyn *entry = object->l_ld; entry && entry->d_tag; entry++) {
-		Elf64_Addr addr = entry->d_un.d_ptr;
+	for (size_t i = 0; object->l_ld && object->l_ld[i].d_tag; i++) {
+		Elf64_Addr addr = object->l_ld[i].d_un.d_ptr;
 
 		/* The loader relocates these only where it can write them. */
-		if (entry->d_tag == tag)
+		if (object->l_ld[i].d_tag == tag)
 			return (const void *)(addr < object->l_addr ? addr + object->l_addr : addr);
 	}
 	return NULL;
@@ -75,10 +80,29 @@ long libc_result(long result)
 	return -1;
 }
 
-void *pages_new(size_t size)
+static void *map(void *place, size_t size, int prot)
 {
-	long addr = sys(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
-			MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (place ? MAP_FIXED : 0);
+	long addr = sys(SYS_mmap, place, size, prot, flags, -1, 0);
 
 	return addr < 0 ? NULL : (void *)addr;
+}
+
+void pages_reserve(void)
+{
+	reserve = map(NULL, RESERVE_SIZE, PROT_NONE);
+}
+
+void *pages_new(size_t size)
+{
+	size_t taken = roundup(size, LARGEST_PAGE);
+	size_t end = __atomic_add_fetch(&reserve_used, taken, __ATOMIC_RELAXED);
+
+	return map(reserve && end <= RESERVE_SIZE ? reserve + end - taken : NULL, size,
+		   PROT_READ | PROT_WRITE);
+}
+
+void *pages_anywhere(size_t size)
+{
+	return map(NULL, size, PROT_READ | PROT_WRITE);
 }

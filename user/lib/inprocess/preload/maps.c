@@ -7,6 +7,7 @@
 #include "user/lib/inprocess/preload/self.h"
 
 #define LOG_SIZE		1024
+#define GROWTH_STEP		(64 << 10)
 #define EXPIRY_WINDOWS		256
 /* Following the log moves entries; beyond this many it is no cheaper than starting afresh. */
 #define MAX_MOVES		(1 << 20)
@@ -62,17 +63,19 @@ void maps_log_all(void)
 
 static bool reserve(void *pointer, size_t *size, size_t needed)
 {
-	size_t larger = (2 * needed + page_mask()) & ~page_mask();
-	void **bytes = pointer;
-	long moved;
+	size_t larger = roundup(2 * needed, GROWTH_STEP);
+	void **bytes = pointer, *moved;
 
 	if (needed <= *size)
 		return true;
-	moved = *size ? sys(SYS_mremap, *bytes, *size, larger, MREMAP_MAYMOVE) :
-			(long)pages_new(larger);
-	if (moved <= 0)
+	moved = pages_new(larger);
+	if (!moved)
 		return false;
-	*bytes = (void *)moved;
+	if (*size) {
+		memcpy(moved, *bytes, *size);
+		sys(SYS_madvise, *bytes, *size, MADV_DONTNEED);
+	}
+	*bytes = moved;
 	*size = larger;
 	return true;
 }

@@ -70,12 +70,14 @@ static bool start_event(struct pace *pace, u32 tid, u64 period)
 		return false;
 	if (!sys(SYS_fcntl, fd, F_SETSIG, TICK_SIGNAL) &&
 	    !sys(SYS_fcntl, fd, F_SETOWN_EX, &owner) && !sys(SYS_fcntl, fd, F_SETFL, O_ASYNC))
-		page = sys(SYS_mmap, NULL, 1, PROT_READ, MAP_SHARED, fd, 0);
+		page = sys(SYS_mmap, pace->event_place, 1, PROT_READ, MAP_SHARED, fd, 0);
 	if (page >= 0 && __atomic_compare_exchange_n(&pace->event, &none, (void *)page, false,
 						     __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
 		sys(SYS_ioctl, fd, PERF_EVENT_IOC_ENABLE, 0);
 	else if (page >= 0)
 		sys(SYS_munmap, page, 1);
+	if (page >= 0)
+		pace->event_place = (void *)page;
 	sys(SYS_close, fd);
 	return page >= 0;
 }
@@ -206,7 +208,8 @@ static struct ledger *account(struct pace *pace, bool at_tick)
 /* A seccomp filter may do worse than refuse. */
 static void watch_arrears(const struct ledger *ledger)
 {
-	if (pace_uses_events() || process_pace.events_refused || !ledger_arrears(ledger, self.period))
+	if (pace_uses_events() || process_pace.events_refused ||
+	    !ledger_arrears(ledger, self.period))
 		return;
 	if (sys(SYS_prctl, PR_GET_SECCOMP) > 0)
 		process_pace.events_refused = true;

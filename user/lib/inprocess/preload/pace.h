@@ -17,6 +17,7 @@ struct pace {
 	u32 tid;		/* 0 while it is stopped */
 	int timer;		/* the kernel's id, plus one */
 	void *event;		/* a mapping, which keeps the event alive with no descriptor */
+	void *event_place;	/* where the last one was */
 	u64 first_late;		/* CPU time after which the event's first tick is a repeat */
 	u32 early_ticks;	/* until it has a ledger of its own */
 	s64 last_tick, seen[NR_CPU_CLOCKS];

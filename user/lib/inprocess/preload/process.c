@@ -14,10 +14,6 @@
 #include "user/lib/inprocess/preload/threads.h"
 #include "user/lib/inprocess/preload/tick.h"
 
-/* What pthread_atfork() calls; that one is linked statically into each program. */
-int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
-		      void *object);
-
 static const struct tick_ops tick_ops = {
 	.handle = tick_handle,
 	.pause = threads_pause_caller,
@@ -91,6 +87,7 @@ void process_start(void)
 	    !NEXT(__register_atfork)(NULL, NULL, after_fork, NULL)) {
 		self.recorded = true;
 		introduce(RING_STARTED);
+		pages_reserve();
 		host_note_objects();
 		tick_init();
 		signals_take(&tick_ops);
@@ -114,8 +111,11 @@ static __attribute__((constructor)) void start(void)
 
 static __attribute__((destructor)) void end(void)
 {
-	struct ring_message *message = self_is_caller() ? message_begin(RING_ENDING, self.pid) : NULL;
+	struct ring_message *message;
 
+	if (!self_is_caller())
+		return;
+	message = message_begin(RING_ENDING, self.pid);
 	if (message) {
 		threads_visit_all(pace_close_books);
 		message->missed = pace_verdict();

@@ -1,20 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Watches prctl() and syscall(), through which programs do what has no function of its own. */
-#include <linux/prctl.h>
 #include <linux/seccomp.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "user/lib/inprocess/preload/files.h"
 #include "user/lib/inprocess/preload/filter.h"
 #include "user/lib/inprocess/preload/host.h"
+#include "user/lib/inprocess/preload/map_calls.h"
 #include "user/lib/inprocess/preload/process.h"
 #include "user/lib/inprocess/preload/self.h"
 
 /* With all their arguments named, so that they can be passed on by a tail call. */
 INTERPOSE int whole_prctl(int option, long a, long b, long c, long d) asm("prctl");
-INTERPOSE long whole_syscall(long nr, long a, long b, long c, long d, long e, long f) asm("syscall");
-
-int prctl(int option, ...);
+INTERPOSE long whole_syscall(long nr, long a, long b, long c, long d, long e,
+			     long f) asm("syscall");
 
 static void withdraw(void)
 {
@@ -48,8 +48,10 @@ int whole_prctl(int option, long a, long b, long c, long d)
 
 static long change_mappings(long nr, long a, long b, long c, long d, long e, long f)
 {
-	long result = NEXT(syscall)(nr, a, b, c, d, e, f);
+	long result;
 
+	map_calls_prepare((void *)a, b);
+	result = NEXT(syscall)(nr, a, b, c, d, e, f);
 	if (nr == SYS_mremap)
 		maps_log_all();
 	else

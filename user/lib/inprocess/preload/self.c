@@ -5,7 +5,7 @@
 #include "user/lib/inprocess/preload/self.h"
 
 struct process self;
-PER_THREAD u32 self_filtered_child;
+__thread u32 self_filtered_child INITIAL_EXEC;
 
 static struct ring_message *claim_slot(u32 limit)
 {

@@ -30,7 +30,7 @@ struct process {
 extern struct process self;
 
 /* A child that cannot withdraw, as @self may be its parent's, but whose filter calls for it. */
-extern PER_THREAD u32 self_filtered_child;
+extern __thread u32 self_filtered_child INITIAL_EXEC;
 
 /* False also after vfork(), or a fork that bypassed the C library: @self is then another's. */
 static inline bool self_is_caller(void)

@@ -22,9 +22,9 @@ static struct arch_sigaction program_action;
 /* Signals whose handler's mask has the opposite of the program's TICK_BIT. */
 static u64 inverted_masks;
 
-static PER_THREAD struct signal_view view;
+static __thread struct signal_view view INITIAL_EXEC;
 /* A signal of the program's own waits for it, so the thread really blocks it, and has no timer. */
-static PER_THREAD bool holding;
+static __thread bool holding INITIAL_EXEC;
 
 /* The kernel knows 64 signals, and reads and writes no more of a set. */
 static u64 *bits(const sigset_t *set)
@@ -196,7 +196,16 @@ static void note_mask(u64 mask)
 	}
 }
 
-static int change_mask(typeof(&sigprocmask) next, int how, const sigset_t *set, sigset_t *old)
+/* Whether the signal is really blocked only because a handler did not return. */
+static bool has_left_handler(void)
+{
+	stack_t stack = {};
+
+	return !holding && !is_function(&program_action) && self_is_caller() &&
+	       !sys(SYS_sigaltstack, NULL, &stack) && !(stack.ss_flags & SS_ONSTACK);
+}
+
+static int change_mask(typeof(sigprocmask) *next, int how, const sigset_t *set, sigset_t *old)
 {
 	u64 change = set ? *bits(set) : 0, before;
 	sigset_t passed, real;
@@ -208,7 +217,8 @@ static int change_mask(typeof(&sigprocmask) next, int how, const sigset_t *set, 
 		passed = *set;
 		/* The view must have changed by the time that a held signal is let in. */
 		if (holding)
-			*bits(&passed) = how == SIG_UNBLOCK ? change & ~TICK_BIT : change | TICK_BIT;
+			*bits(&passed) = apply(how == SIG_UNBLOCK ? how : SIG_BLOCK, change,
+					       TICK_BIT);
 		else if (how != SIG_UNBLOCK)
 			*bits(&passed) &= ~TICK_BIT;
 	}
@@ -216,6 +226,8 @@ static int change_mask(typeof(&sigprocmask) next, int how, const sigset_t *set, 
 	if (err)
 		return err;
 	before = (*bits(&real) & ~TICK_BIT) | (seems_blocked(*bits(&real)) ? TICK_BIT : 0);
+	if (set && *bits(&real) & TICK_BIT && has_left_handler())
+		change_real_mask(SIG_UNBLOCK, TICK_BIT);
 	if (set)
 		note_mask(apply(how, before, change));
 	if (old)
@@ -255,13 +267,21 @@ static void swap_tick_action(const struct sigaction *action, struct sigaction *o
 	}
 }
 
-/* Ticks reach the program's handlers, except on an alternate stack, which may hold one frame. */
+/*
+ * Ticks reach the program's handlers, except on an alternate stack, which may hold only one
+ * frame. A handler that can nest has room for more, and may well leave with its mask for good.
+ */
+static bool takes_ticks(const struct sigaction *action)
+{
+	return !(action->sa_flags & SA_ONSTACK) || action->sa_flags & SA_NODEFER;
+}
+
 static int swap_other_action(int number, const struct sigaction *action, struct sigaction *old)
 {
 	u64 bit = BIT_OF(number), was_inverted = READ_ONCE(inverted_masks) & bit;
 	bool invert = action && self.recorded && number != TICK_SIGNAL &&
 		      action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN &&
-		      !(*bits(&action->sa_mask) & TICK_BIT) != !(action->sa_flags & SA_ONSTACK);
+		      !(*bits(&action->sa_mask) & TICK_BIT) != takes_ticks(action);
 	struct sigaction passed;
 
 	if (invert) {
@@ -292,7 +312,7 @@ INTERPOSE int sigaction(int number, const struct sigaction *action, struct sigac
 	return 0;
 }
 
-static sighandler_t swap_handler(typeof(&signal) next, int number, sighandler_t handler, int flags)
+static sighandler_t swap_handler(typeof(signal) *next, int number, sighandler_t handler, int flags)
 {
 	struct sigaction action = { .sa_handler = handler, .sa_flags = flags };
 
@@ -314,24 +334,35 @@ INTERPOSE sighandler_t __sysv_signal(int number, sighandler_t handler)
 	return swap_handler(NEXT(__sysv_signal), number, handler, SA_RESETHAND | SA_NODEFER);
 }
 
-/*
- * These wait with another mask, and a handler sees only the one that they will restore. It
- * can tell that they let the signal in if that one really blocks it. No tick may then be
- * left to end the wait.
- */
-static bool begin_wait(const sigset_t *mask)
+/* A call that waits with a mask of its own. No tick may end it. */
+struct wait {
+	sigset_t mask;
+	bool paused;
+};
+
+/* Returns the mask to wait with. */
+static const sigset_t *begin_wait(struct wait *wait, const sigset_t *mask)
 {
-	if (!mask || !self.recorded || !is_function(&program_action) || *bits(mask) & TICK_BIT ||
-	    holding || !seems_blocked(change_real_mask(SIG_BLOCK, 0)))
-		return false;
-	ticks->pause();
-	change_real_mask(SIG_BLOCK, TICK_BIT);
-	return true;
+	wait->paused = false;
+	if (!mask || !self.recorded || *bits(mask) & TICK_BIT)
+		return mask;
+	if (!is_function(&program_action)) {
+		wait->mask = *mask;
+		*bits(&wait->mask) |= TICK_BIT;
+		return &wait->mask;
+	}
+	/* The handler sees only the mask that will be restored, so that must be the true one. */
+	if (!holding && seems_blocked(change_real_mask(SIG_BLOCK, 0))) {
+		wait->paused = true;
+		ticks->pause();
+		change_real_mask(SIG_BLOCK, TICK_BIT);
+	}
+	return mask;
 }
 
-static int end_wait(bool began, int result)
+static int end_wait(const struct wait *wait, int result)
 {
-	if (began) {
+	if (wait->paused) {
 		ticks->resume();
 		change_real_mask(SIG_UNBLOCK, TICK_BIT);
 	}
@@ -340,31 +371,35 @@ static int end_wait(bool began, int result)
 
 INTERPOSE int sigsuspend(const sigset_t *mask)
 {
-	bool began = begin_wait(mask);
+	struct wait wait;
 
-	return end_wait(began, NEXT(sigsuspend)(mask));
+	mask = begin_wait(&wait, mask);
+	return end_wait(&wait, NEXT(sigsuspend)(mask));
 }
 
 INTERPOSE int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
 		    const sigset_t *mask)
 {
-	bool began = begin_wait(mask);
+	struct wait wait;
 
-	return end_wait(began, NEXT(ppoll)(fds, count, timeout, mask));
+	mask = begin_wait(&wait, mask);
+	return end_wait(&wait, NEXT(ppoll)(fds, count, timeout, mask));
 }
 
 INTERPOSE int pselect(int count, fd_set *in, fd_set *out, fd_set *urgent,
 		      const struct timespec *timeout, const sigset_t *mask)
 {
-	bool began = begin_wait(mask);
+	struct wait wait;
 
-	return end_wait(began, NEXT(pselect)(count, in, out, urgent, timeout, mask));
+	mask = begin_wait(&wait, mask);
+	return end_wait(&wait, NEXT(pselect)(count, in, out, urgent, timeout, mask));
 }
 
 INTERPOSE int epoll_pwait(int fd, struct epoll_event *events, int count, int timeout,
 			  const sigset_t *mask)
 {
-	bool began = begin_wait(mask);
+	struct wait wait;
 
-	return end_wait(began, NEXT(epoll_pwait)(fd, events, count, timeout, mask));
+	mask = begin_wait(&wait, mask);
+	return end_wait(&wait, NEXT(epoll_pwait)(fd, events, count, timeout, mask));
 }

@@ -37,7 +37,7 @@ struct block {
 
 static struct block *all_blocks, *next_to_visit;
 static u64 free_blocks;
-static PER_THREAD struct block *current;
+static __thread struct block *current INITIAL_EXEC;
 
 static pthread_key_t exit_key;
 static bool has_exit_key;
@@ -64,7 +64,7 @@ static struct block *get_block(void)
 	while ((block = (struct block *)(uintptr_t)(head & FREE_POINTER_MASK)))
 		if (replace_free_head(&head, READ_ONCE(block->next_free)))
 			return block;
-	block = pages_new(sizeof(*block));
+	block = pages_anywhere(sizeof(*block));
 	if (!block) {
 		ring_count(RING_UNPACED, 1);
 		return NULL;
@@ -201,7 +201,7 @@ static struct block *prepare_thread(void *function, void *argument)
 
 	if (!self_is_caller())
 		return NULL;
-	/* The first call has no rival: before glibc 2.34 this may be the first to have libpthread. */
+	/* Not at the start, when libpthread may be absent. The first call has no rival. */
 	if (!has_exit_key)
 		has_exit_key = !NEXT(pthread_key_create)(&exit_key, end_thread);
 	self.threaded = true;
@@ -241,10 +241,10 @@ int threads_create(pthread_t *thread, const pthread_attr_t *attr, void *(*functi
 		   void *argument)
 {
 	struct block *block;
-	int err;
+	int err = EAGAIN;
 
 	if (!NEXT(pthread_create))
-		return ENOSYS;
+		return err;
 	block = prepare_thread(function, argument);
 	err = NEXT(pthread_create)(thread, attr, block ? run_pthread : function, block ?: argument);
 	if (err && block)
@@ -270,15 +270,15 @@ int threads_create_c11(thrd_t *thread, thrd_start_t function, void *argument)
 INTERPOSE int sigaltstack(const stack_t *stack, stack_t *old)
 {
 	struct block *block = current;
-	stack_t own, wanted = {};
+	stack_t own, wanted = { .ss_flags = SS_DISABLE };
 	bool stands_in;
 
 	if (!block)
 		return NEXT(sigaltstack)(stack, old);
 	own = stack_of(block);
 	stands_in = stack && cannot_take_tick(stack);
-	if (stands_in)
-		wanted = stack->ss_flags & SS_DISABLE ? (stack_t){ .ss_flags = SS_DISABLE } : *stack;
+	if (stands_in && !(stack->ss_flags & SS_DISABLE))
+		wanted = *stack;
 	if (NEXT(sigaltstack)(stands_in ? &own : stack, old))
 		return -1;
 	if (old && old->ss_sp == own.ss_sp) {

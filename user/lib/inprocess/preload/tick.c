@@ -11,7 +11,7 @@
 /* Ticks come to all CPUs at once, and a thread may be preempted in its window. */
 #define MAX_WORKSPACES	1024
 #define STACK_SIZE	(64 << 10)
-#define MAX_WAIT_NS	100000000
+#define MAX_WAIT_NS	NS_PER_SECOND
 
 /* Made when first needed, so a process that ends before its first tick pays for none. */
 struct workspace {
@@ -53,7 +53,8 @@ void tick_wait_for_all(void)
 	u64 limit = clock_read(CLOCK_MONOTONIC) + MAX_WAIT_NS;
 
 	for (const struct place *place = places; place < places + MAX_WORKSPACES; place++)
-		while (self.threaded && READ_ONCE(place->state) == PLACE_BUSY &&
+		while (self.threaded &&
+		       __atomic_load_n(&place->state, __ATOMIC_SEQ_CST) == PLACE_BUSY &&
 		       clock_read(CLOCK_MONOTONIC) < limit)
 			sys(SYS_sched_yield);
 }
@@ -128,7 +129,7 @@ static struct place *claim_place(void)
 		u32 state = PLACE_FREE;
 
 		if (__atomic_compare_exchange_n(&place->state, &state, PLACE_BUSY, false,
-						__ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+						__ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
 			return place;
 	}
 	return NULL;
