@@ -14,10 +14,12 @@ STEPPER = Path(os.environ["BUILD"]) / "tools/step-after-ticks"
 LONGEST_INSTRUCTION = 15
 NAMES = "ip ax bx cx dx si di bp sp r8 r9 r10 r11 r12 r13 r14 r15".split()
 # Vectors, thread-local data and the C library. With a second thread, the heap is copied.
+# That one must write nothing, or the CPU would see other memory than the window did.
 SCRIPT = """
-import math, re, sys, threading
+import ctypes, math, re, sys
 if sys.argv[1] == "threaded":
-    threading.Thread(target=threading.Event().wait, daemon=True).start()
+    libc = ctypes.CDLL(None)
+    assert not libc.pthread_create(ctypes.byref(ctypes.c_ulong()), None, libc.pause, None)
 while True:
     re.sub("[0-4]+", "x", " ".join(sorted(str(math.sin(i)) for i in range(300)))).upper()
 """

@@ -22,8 +22,8 @@ static bool can_read_bases;
 long arch_syscall(long nr, long a, long b, long c, long d, long e, long f)
 {
 	asm volatile("mov %4, %%r10; mov %5, %%r8; mov %6, %%r9; syscall"
-		     : "+a"(nr)
-		     : "D"(a), "S"(b), "d"(c), "g"(d), "g"(e), "g"(f)
+		     : "+a" (nr)
+		     : "D" (a), "S" (b), "d" (c), "g" (d), "g" (e), "g" (f)
 		     : "rcx", "r8", "r9", "r10", "r11", "memory");
 	return nr;
 }

@@ -70,21 +70,23 @@ static bool announce_mappings(struct map_table *maps, const struct sample *sampl
 	       maps_residence(sample->regs.ip) == -ENOMEM;
 }
 
-static void send_sample(struct workspace *workspace, struct thread *thread, unsigned int copies)
+/* False if the sample would make no sense to a reader. */
+static bool run_window(struct workspace *workspace, u32 tid, struct ring_message *message)
 {
-	struct ring_message *message = message_begin(RING_SAMPLE, thread->tid);
+	struct sample *sample = &message->sample.taken;
 	struct own_host *host = &workspace->host;
 	struct engine_regs regs;
-	struct sample *sample;
 	bool mapped;
 
-	if (!message)
-		return;
-	sample = &message->sample.taken;
-	maps_begin_window(&host->maps, thread->tid);
+	if (!workspace->prepared) {
+		arch_context_init(hwcap2);
+		sampler_init((struct sampler *)workspace->sampler, clock_read(CLOCK_MONOTONIC));
+		workspace->prepared = true;
+	}
+	maps_begin_window(&host->maps, tid);
 	message->sample.native = arch_context_regs(workspace->context, &regs);
 	if (message->sample.native) {
-		host_begin(host, workspace->context, thread->tid);
+		host_begin(host, workspace->context, tid);
 		sample_take((struct sampler *)workspace->sampler, &host->host, &regs,
 			    &self.request, sample);
 	} else {
@@ -92,11 +94,13 @@ static void send_sample(struct workspace *workspace, struct thread *thread, unsi
 		sample->regs = regs;
 	}
 	mapped = announce_mappings(&host->maps, sample);
-	if (!maps_end_window(&host->maps) || !mapped) {
-		ring_count(RING_UNMAPPED, !mapped);
-		message_abandon(message);
-		return;
-	}
+	if (!mapped)
+		ring_count(RING_UNMAPPED, 1);
+	return maps_end_window(&host->maps) && mapped;
+}
+
+static void send_sample(struct ring_message *message, struct thread *thread, unsigned int copies)
+{
 	message->sample.copies = copies;
 	message->sample.first = !thread->sampled;
 	message->sample.renamed = memcmp(thread->name, message->name, sizeof(thread->name)) != 0;
@@ -105,22 +109,21 @@ static void send_sample(struct workspace *workspace, struct thread *thread, unsi
 	message_send(message);
 }
 
-static void work(void *argument)
+/* The slot is held throughout, so pmu-user can tell if one of these calls kills the process. */
+static void work(void *workspace)
 {
 	struct thread *thread = threads_caller();
-	struct workspace *workspace = argument;
+	struct ring_message *message = message_begin(RING_SAMPLE, thread->tid);
 	unsigned int copies = pace_tick(&thread->pace);
+	bool taken = message && copies && run_window(workspace, thread->tid, message);
 
-	if (!workspace->prepared) {
-		arch_context_init(hwcap2);
-		sampler_init((struct sampler *)workspace->sampler, clock_read(CLOCK_MONOTONIC));
-		workspace->prepared = true;
-	}
-	if (copies)
-		send_sample(workspace, thread, copies);
 	threads_visit_some(pace_review);
 	/* A tick for the time spent here would find the thread where it was, perhaps for ever. */
 	thread->skip_tick = signals_tick_is_pending();
+	if (taken)
+		send_sample(message, thread, copies);
+	else if (message)
+		message_abandon(message);
 }
 
 static struct place *claim_place(void)
