@@ -96,7 +96,8 @@ def delay(source, title):
     shutil.copy(SPIN, "late")
     record(*source, "-D", "0-1,60000-70000", "sh", "-c", "sleep 0.5; ./late 100")
     late = {item["pid"] for item in dump(DATA).of_kind("COMM") if item["name"] == "late"}
-    tap.check(f"{title}: a range of -D ends", late and symbols().count("spin") == 0, symbols())
+    tap.check(f"{title}: a range of -D ends",
+              late and symbols().count("spin") == 0, symbols())
 
 
 def sizes(source, title):
@@ -104,7 +105,8 @@ def sizes(source, title):
     tap.check(f"{title}: --max-size ends the command too, aloud",
               done.returncode == 143 and "ended at --max-size" in done.stderr, done)
     last = dump(DATA).samples[-1]["offset"]
-    tap.check(f"{title}: at that size", 15000 < int(last, 16) <= 20480 and "spin" in symbols(), last)
+    tap.check(f"{title}: at that size",
+              15000 < int(last, 16) <= 20480 and "spin" in symbols(), last)
 
 
 def switching(source, title):

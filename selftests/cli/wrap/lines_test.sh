@@ -23,6 +23,6 @@ export TMPDIR=$PWD
 [[ $("${as[@]}" pmu-user status --json) == *'"may_open_events":true'* ]] || EVENTS_CLOSED=1
 (($(</proc/sys/kernel/perf_event_paranoid) > 0)) || skip_all "users may record whole CPUs here"
 
-check_lines 1 . 40 "${as[@]}"
+check_lines 1 . 80 "${as[@]}"
 check_probe "${as[@]}"
 finish

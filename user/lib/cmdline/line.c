@@ -76,7 +76,7 @@ static const struct argp_option record_options[] = {
 	{ "switch-output", OPTION_SWITCH_OUTPUT, "WHEN", OPTIONAL,
 	  "Begin a new file at SIGUSR2, or at a size or time such as 1G or 30s" },
 	{ "switch-max-files", OPTION_SWITCH_MAX_FILES, "N", 0, "Keep only the last N of those" },
-	{ "timestamp-filename", OPTION_TIMESTAMP_FILENAME, NULL, 0, "Rename the file to FILE.TIME" },
+	{ "timestamp-filename", OPTION_TIMESTAMP_FILENAME, NULL, 0, "Rename it to FILE.TIME" },
 	{ "no-buildid", 'B', NULL, 0, "Leave out the table of build ids" },
 	{ "buildid-all", OPTION_BUILDID_ALL, NULL, 0, "List files without samples there too" },
 	{ "buildid-mmap", OPTION_BUILDID_MMAP, NULL, 0, "Put build ids into the mappings too" },
