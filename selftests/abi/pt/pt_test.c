@@ -14,6 +14,7 @@
 
 #define TERM(name)	PMU_EXT_TERM_MASK(PMU_EXT_PT_##name)
 #define PAGE		4096UL
+#define FEWEST_PAGES	2	/* of an AUX ring that Linux 5.10 maps */
 #define LAPS		20000
 #define BURSTS		30
 #define PATIENCE	5000	/* runs of the circuit */
@@ -238,11 +239,12 @@ TEST_F(pt, the_interval_spaces_bursts)
 
 static void overfill(struct __test_metadata *_metadata, struct _test_data_pt *self, int cpu)
 {
+	const size_t room = FEWEST_PAGES * PAGE;
 	unsigned long before;
 	size_t full;
 
 	pin_to_cpu(cpu);
-	ASSERT_EQ(0, start(self, 0, -1, 1, false));
+	ASSERT_EQ(0, start(self, 0, -1, FEWEST_PAGES, false));
 	ASSERT_TRUE(run_until(self, &self->truncations, 1));
 	before = self->records;
 	spin_ms(30);
@@ -251,15 +253,15 @@ static void overfill(struct __test_metadata *_metadata, struct _test_data_pt *se
 	EXPECT_EQ(before, self->records);
 
 	/* With room it goes on by itself, and round the end of the ring. */
-	full = ring_read_aux(self->ring, self->trace, PAGE);
+	full = ring_read_aux(self->ring, self->trace, room);
 	self->size = full;
-	for (int i = 0; i < PATIENCE && self->size <= PAGE; i++) {
+	for (int i = 0; i < PATIENCE && self->size <= room; i++) {
 		circuit_run(LAPS);
-		self->size += ring_read_aux(self->ring, self->trace + self->size, PAGE);
+		self->size += ring_read_aux(self->ring, self->trace + self->size, room);
 	}
 	stop(self);
 	EXPECT_EQ(before, decode(self->trace, full).ends);
-	EXPECT_LT(PAGE, self->size);
+	EXPECT_LT(room, self->size);
 	expect_whole_bursts(_metadata, self);
 }
 
@@ -403,8 +405,8 @@ TEST(a_ring_that_outlives_its_event_keeps_the_module)
 	if (map_twice("cpu-clock", &first, &second))
 		SKIP(return, "this kernel maps no ring through a redirected event");
 	ASSERT_EQ(map_twice("ext_pt", &first, &second), 0);
-	ASSERT_EQ(ring_map_aux(&first, 1, false), 0);
-	ASSERT_EQ(ring_map_aux(&second, 1, false), 0);
+	ASSERT_EQ(ring_map_aux(&first, FEWEST_PAGES, false), 0);
+	ASSERT_EQ(ring_map_aux(&second, FEWEST_PAGES, false), 0);
 	ring_unmap(&first);
 	close(first.fd);
 	EXPECT_EQ(module_references(), 1);
@@ -421,7 +423,7 @@ TEST(an_aux_ring_holds_a_reference_of_its_own)
 
 	ASSERT_EQ(ring_map(&ring, perf_open_self(&attr), 1), 0);
 	before = module_references();
-	ASSERT_EQ(ring_map_aux(&ring, 1, false), 0);
+	ASSERT_EQ(ring_map_aux(&ring, FEWEST_PAGES, false), 0);
 	EXPECT_EQ(module_references(), before + 1);
 	ring_unmap(&ring);
 	EXPECT_EQ(module_references(), before);
