@@ -27,11 +27,11 @@ static long cpu_time(void)
 	return time.tv_sec * 1000000000L + time.tv_nsec;
 }
 
-/* Inlined, so that the samples fall in the caller. */
+/* Inlined, so that the samples fall in the caller. Reading the clock often would dodge ticks. */
 static inline __attribute__((always_inline)) void *spin(void)
 {
 	for (long end = cpu_time() + SPIN_NS; cpu_time() < end;)
-		for (volatile int i = 0; i < 100000; i++)
+		for (volatile int i = 0; i < 3000000; i++)
 			;
 	return NULL;
 }

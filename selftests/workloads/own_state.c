@@ -281,7 +281,7 @@ static void *fault_in_turn(void *unused)
 		mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE, empty, 0),
 	};
 
-	for (long end = thread_ms() + 300; thread_ms() < end;) {
+	for (long end = thread_ms() + 300; handled % 1024 || thread_ms() < end;) {
 		int turn = handled;
 
 		if (!sigsetjmp(escape, false))

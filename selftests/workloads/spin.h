@@ -20,12 +20,15 @@ static inline long thread_ms(void)
 	return time.tv_sec * 1000 + time.tv_nsec / 1000000;
 }
 
-/* Defines a function that is worth about twenty ticks of the scheduler, or eight at 100 Hz. */
+/*
+ * Defines a function that is worth about twenty ticks of the scheduler, or eight at 100 Hz.
+ * It reads its clock seldom: on a busy CPU that gets it preempted before every tick.
+ */
 #define SPINNER(name)							\
 	static __attribute__((noipa)) void name(void)			\
 	{								\
 		for (long end = thread_ms() + 80; thread_ms() < end;)	\
-			for (volatile int i = 0; i < 200000; i++)	\
+			for (volatile int i = 0; i < 3000000; i++)	\
 				;					\
 	}
 

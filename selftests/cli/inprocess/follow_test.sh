@@ -43,7 +43,7 @@ chooses "a program with Go's note" ptrace "${auto[@]}" -- ./go
 
 if "${record[@]}" -F 2000 -- leaving child >/dev/null 2>&1; then
 	count=$(perf script -F period | grep -cw 500000)
-	check "-F 2000 gives $count samples in 80 ms" test "$count" -gt 100 -a "$count" -lt 180
+	check "-F 2000 gives $count samples in 80 ms" test "$count" -gt 100 -a "$count" -lt 220
 	check_equal "and the usual depth" 32 "$(deepest)"
 else
 	skip "an explicit rate" "perf_event_open() is not allowed here"

@@ -23,8 +23,10 @@ gnu_make()
 cpython()
 {
 	cp -r "$python_tree/Lib/test" .
+	# The case that is left out hangs where the suite is not installed.
 	PYTHONPATH=$PWD env --default-signal "$@" /usr/bin/python3 -m test --timeout 900 \
-		--junit-xml results.xml test_{fork1,mmap,os,popen,posix,signal,subprocess} \
+		--junit-xml results.xml --ignore test_4_daemon_threads \
+		test_{fork1,mmap,os,popen,posix,signal,subprocess} \
 		test_{threading,threadsignals,wait4} >output 2>log
 	python3 - <<-'EOF'
 		import xml.etree.ElementTree as tree

@@ -29,7 +29,7 @@ long arch_syscall(long nr, long a, long b, long c, long d, long e, long f)
 }
 
 /* Unwinders know a signal's frame by these very instructions, and gdb by this name too. */
-void return_from_signal(void) asm("__restore_rt") __attribute__((visibility("hidden")));
+typeof(void (void)) __restore_rt __attribute__((visibility("hidden")));
 asm(".pushsection .text\n"
 "	nop\n"
 "	.type __restore_rt, @function\n"
@@ -64,7 +64,7 @@ long arch_sigaction(int number, const struct arch_sigaction *action, struct arch
 	if (action) {
 		whole = *action;
 		whole.flags |= RESTORER_FLAG;
-		whole.restorer = return_from_signal;
+		whole.restorer = __restore_rt;
 	}
 	return sys(SYS_rt_sigaction, number, action ? &whole : NULL, old, sizeof(whole.mask));
 }

@@ -260,8 +260,11 @@ unsigned int pace_tick(struct pace *pace)
 
 	if (pace->early_ticks < YOUNG_TICKS)
 		WRITE_ONCE(pace->early_ticks, pace->early_ticks + 1);
-	if (ledger)
+	if (ledger) {
+		watch_arrears(ledger);
+		change_to_event(pace);
 		return ledger_settle(ledger, self.period);
+	}
 	if (self.paced_by_event)
 		return pace->event && pace->first_late ? end_first_period(pace) : 1;
 	if (pace->event && pace->first_late && !end_first_period(pace))
