@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "kmod/lib/access/lines.h"
-#include "kmod/lib/mix.h"
 
 static const struct ibs_touch unknown_touch = { .level = MEM_LEVEL_UNKNOWN };
 
@@ -10,14 +9,16 @@ void ibs_lines_start(struct ibs_lines *lines, const struct ibs_request *request)
 	lines->timed = ibs_request_is_timed(request);
 	lines->count = 0;
 	memset(lines->slots, 0, sizeof(lines->slots));
-	memset(lines->tlb, 0, sizeof(lines->tlb));
+	if (lines->timed)
+		memset(lines->tlb, 0, sizeof(lines->tlb));
 }
 
 /* The line that holds @bytes, added if it is new. NULL if there is no room. */
-static struct ibs_line *get_line(struct ibs_lines *lines, const u8 *bytes, bool *added)
+static __always_inline struct ibs_line *get_line(struct ibs_lines *lines, const u8 *bytes,
+						 bool *added)
 {
 	const u8 *start = bytes - (unsigned long)bytes % IBS_LINE_SIZE;
-	unsigned int slot = mix64((unsigned long)start) % IBS_LINE_SLOTS;
+	unsigned int slot = ((unsigned long)start * 0x9e3779b97f4a7c15ULL >> 56) % IBS_LINE_SLOTS;
 	struct ibs_line *line;
 
 	*added = false;
@@ -99,8 +100,9 @@ static struct ibs_touch classify(const struct ibs_lines *lines, const struct eng
 	return touch;
 }
 
-static struct ibs_touch first_touch(struct ibs_lines *lines, const struct engine_access *access,
-				    struct ibs_line *line, bool added)
+static noinline struct ibs_touch first_touch(struct ibs_lines *lines,
+					     const struct engine_access *access,
+					     struct ibs_line *line, bool added)
 {
 	const struct ibs_request *request = lines->request;
 	struct ibs_touch touch = unknown_touch;

@@ -25,6 +25,7 @@ struct ibs_tagger {
 	bool has_loaded, has_stored;
 	unsigned int nr_selected;
 	struct ibs_operand selected[MAX_OPERANDS];
+	struct engine_regs before;
 	struct ibs_lines lines;
 };
 
@@ -125,8 +126,7 @@ static u32 draw_next(struct ibs_tagger *tagger)
 static enum pmu_ext_stop step(struct ibs_tagger *tagger, struct ibs_op *op)
 {
 	struct engine_branch branch;
-	struct engine_regs before;
-	u64 undefined = engine_get_regs(tagger->engine, &before);
+	u64 undefined = engine_get_regs(tagger->engine, &tagger->before);
 	enum pmu_ext_stop stop;
 
 	turn_to(tagger, engine_insns(tagger->engine));
@@ -134,7 +134,7 @@ static enum pmu_ext_stop step(struct ibs_tagger *tagger, struct ibs_op *op)
 	if (stop)
 		return stop;
 	if (tagger->all || tagger->nr_selected) {
-		op->regs = before;
+		op->regs = tagger->before;
 		op->undefined_flags = undefined;
 		move_tag(tagger, &branch, op);
 		tagger->next = draw_next(tagger);
@@ -151,6 +151,13 @@ static enum pmu_ext_stop skip(struct ibs_tagger *tagger)
 	return engine_run(tagger->engine, &log);
 }
 
+/* Once the tag's next move lies beyond the budget, the rest of the window cannot matter. */
+static bool is_settled(const struct ibs_tagger *tagger)
+{
+	return tagger->request->first_only || ibs_lines_full(&tagger->lines) ||
+	       (tagger->all && tagger->next > tagger->request->budget);
+}
+
 static enum pmu_ext_stop draw(struct ibs_tagger *tagger, struct ibs_op *op)
 {
 	enum pmu_ext_stop stop;
@@ -158,8 +165,7 @@ static enum pmu_ext_stop draw(struct ibs_tagger *tagger, struct ibs_op *op)
 	do {
 		tagger->stepping = count_selected(tagger) + 1 == tagger->next;
 		stop = tagger->stepping ? step(tagger, op) : skip(tagger);
-	} while (stop == PMU_EXT_STOP_ENOUGH && !tagger->request->first_only &&
-		 !ibs_lines_full(&tagger->lines));
+	} while (stop == PMU_EXT_STOP_ENOUGH && !is_settled(tagger));
 	return stop;
 }
 
@@ -178,6 +184,7 @@ enum pmu_ext_stop ibs_tag(struct ibs_tagger *tagger, struct engine *engine,
 	tagger->count = 0;
 	tagger->next = 1;
 	tagger->insn = U32_MAX;
+	tagger->before = *regs;
 	ibs_lines_start(&tagger->lines, request);
 	ibs_op_clear(op);
 

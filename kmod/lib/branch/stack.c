@@ -123,19 +123,24 @@ static enum pmu_ext_stop fill_ring(const struct lbr_request *request, struct eng
 unsigned int lbr_read_ring(const struct lbr_request *request, const struct lbr_ring *ring,
 			   unsigned int total, struct perf_branch_entry *entries)
 {
-	unsigned int depth = request->depth, slot = total % depth, kept = 0;
+	const struct engine_branch *end = ring->slots + request->depth;
+	const struct engine_branch *branch = ring->slots + total % request->depth;
+	struct perf_branch_entry *entry = entries;
+	u32 kept = request->kept;
 
-	for (unsigned int left = min_t(u32, total, depth); left; left--) {
-		const struct engine_branch *branch;
+	for (unsigned int left = min_t(u32, total, request->depth); left; left--) {
+		size_t class;
 
-		slot = (slot ?: depth) - 1;
-		branch = &ring->slots[slot];
-		entries[kept] = request->blanks[branch->class % ARRAY_SIZE(request->blanks)];
-		entries[kept].from = branch->from;
-		entries[kept].to = branch->to;
-		kept += request->kept >> branch->class & 1;
+		branch = (branch == ring->slots ? end : branch) - 1;
+		class = branch->class % ARRAY_SIZE(request->blanks);
+		if (!(kept & BIT(class)))
+			continue;
+		*entry = request->blanks[class];
+		entry->from = branch->from;
+		entry->to = branch->to;
+		entry++;
 	}
-	return kept;
+	return entry - entries;
 }
 
 enum pmu_ext_stop lbr_capture(const struct lbr_request *request, struct engine *engine,

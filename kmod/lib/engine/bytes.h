@@ -76,6 +76,13 @@ static __always_inline u64 at_most(u64 value, u64 limit)
 #endif
 }
 
+/* Or the compiler works out the address of each field anew, from the index. */
+static __always_inline void *keep_pointer(void *pointer)
+{
+	asm("" : "+r"(pointer));
+	return pointer;
+}
+
 /* For a few lines of constant size, where the kernel's memset() would be a slow string store. */
 static __always_inline void bytes_clear(void *to, size_t size)
 {

@@ -88,9 +88,10 @@ enum pmu_ext_stop memory_map(struct engine_memory *memory, u64 addr, enum engine
 	struct engine_page answer = {};
 	enum pmu_ext_stop stop;
 
-	*found = page;
-	if (page && (page->rights & right))
+	if (unlikely(page) && (page->rights & right)) {
+		*found = page;
 		return PMU_EXT_STOP_NONE;
+	}
 	if (unlikely(addr >> USER_ADDR_BITS))
 		return PMU_EXT_STOP_FAULT;
 	if (unlikely(memory->nr_lookups == ENGINE_MAX_PAGES))

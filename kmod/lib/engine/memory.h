@@ -123,7 +123,7 @@ static __always_inline unsigned int memory_bucket(u64 addr)
 /* The page that was last used in the bucket of @addr, which may be another. */
 static __always_inline struct memory_page *memory_guess_page(struct engine_memory *memory, u64 addr)
 {
-	return &memory->pages[memory->buckets[memory_bucket(addr)]];
+	return keep_pointer(&memory->pages[memory->buckets[memory_bucket(addr)]]);
 }
 
 /* Code is fast only in a page that has not been stored to. */

@@ -33,7 +33,8 @@ def read_functions(module: str) -> list[Function]:
                              capture_output=True).stdout
     rows = re.findall(r"^(\S+) *\|(\w+)\|.*FUNC\|(\w+)\|.*\|\.text\t(.*):", listing, re.M)
     return [Function(base + int(start, 16), base + int(start, 16) + int(size, 16),
-                     f"{source}:{name}") for name, start, size, source in rows]
+                     f"{source}:{name}") for name, start, size, source in rows
+            if not name.startswith("__pfx_")]
 
 
 def read_profiles(functions: list[Function]) -> list[Counter[str]]:
@@ -50,14 +51,14 @@ def read_profiles(functions: list[Function]) -> list[Counter[str]]:
     return profiles[1::2]
 
 
+def part_of(name: str) -> str | None:
+    return next((part for part, pattern in PARTS.items() if re.search(pattern, name)), None)
+
+
 def split(profile: Counter[str], total: int) -> list[int]:
-    parts = dict.fromkeys(PARTS, 0)
-    for name, count in profile.items():
-        for part, pattern in PARTS.items():
-            if re.search(pattern, name):
-                parts[part] += count
-                break
-    return [total - sum(parts.values()), *parts.values()]
+    parts = [sum(count for name, count in profile.items() if part_of(name) == part)
+             for part in PARTS]
+    return [total - sum(parts), *parts]
 
 
 def main(module: str, listed: int) -> None:
@@ -78,7 +79,8 @@ def main(module: str, listed: int) -> None:
         total = time - plain[program]
         columns = (samples, *(n // samples for n in (emulated, total, *split(profile, total))))
         print(f"{program:8}{event:10}" + "".join(f"{column:12,}" for column in columns))
-        for name, count in profile.most_common(listed):
+        for name, count in Counter({name: count for name, count in profile.items()
+                                    if part_of(name)}).most_common(listed):
             print(f"{count // samples:16,}  {name.rpartition('/')[2]}")
         worst[event] = max(worst.get(event, 0), total // samples)
     print("costliest: " + ", ".join(f"{event} {worst[event]:,} (target {target:,})"

@@ -142,7 +142,7 @@ enum x86_truth x86_flags_test(const struct x86_flags *flags, unsigned int cc);
 extern const u16 x86_truth_tables[16];
 
 /**
- * x86_condition() - Evaluate a condition, in the usual cases without a branch.
+ * x86_condition() - Evaluate a condition, quickly in the usual cases.
  * @flags: The flags.
  * @cc: The condition code.
  *
@@ -157,10 +157,12 @@ static __always_inline enum x86_truth x86_condition(const struct x86_flags *flag
 	if (unlikely(flags->alu > X86_ALU_XOR || (cc & ~1) == X86_CC_P))
 		return x86_flags_test(flags, cc);
 
-	/* x + y carries and overflows just when result - y does, and logic as x - 0. */
 	result = flags->result << unused;
-	x = choose(flags->alu == X86_ALU_SUB, flags->x << unused, result);
-	y = choose(flags->alu <= X86_ALU_SUB, flags->y << unused, 0);
+	if ((cc & ~1) == X86_CC_E)
+		return !result ^ (cc & 1);
+	/* x + y carries and overflows just when result - y does, and logic as x - 0. */
+	x = choose(flags->alu - X86_ALU_SUB, result, flags->x << unused);
+	y = choose(flags->alu & ~X86_ALU_SUB, 0, flags->y << unused);
 	state = (x < y) + 2 * !result + 4 * (result >> 63) + 8 * (((x ^ y) & (x ^ (x - y))) >> 63);
 	return x86_truth_tables[cc & 15] >> state & 1;
 }

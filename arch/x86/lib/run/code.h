@@ -99,15 +99,16 @@ static __always_inline const struct x86_insn *x86_uop_insn(const struct x86_code
 
 static __always_inline struct x86_block *x86_link_block(struct x86_code *code, u32 link)
 {
-	return &code->blocks[(link >> X86_LINK_BLOCK_SHIFT) % X86_CODE_BLOCKS];
+	return keep_pointer(&code->blocks[(link >> X86_LINK_BLOCK_SHIFT) % X86_CODE_BLOCKS]);
 }
 
 static __always_inline void x86_link_prefetch(struct x86_code *code, u32 link)
 {
-	const struct x86_uop *uop = &code->uops[link >> X86_LINK_UOP_SHIFT];
+	const struct x86_uop *uop = code->uops + (link >> X86_LINK_UOP_SHIFT);
+	const struct x86_block *block = x86_link_block(code, link);
 
-	__builtin_prefetch(x86_link_block(code, link));
-	__builtin_prefetch(&x86_link_block(code, link)->bytes[X86_BLOCK_BYTES / 8 - 1]);
+	__builtin_prefetch(block);
+	__builtin_prefetch(&block->bytes[ARRAY_SIZE(block->bytes) - 1]);
 	__builtin_prefetch(uop);
 	__builtin_prefetch(uop + 4);
 }

@@ -182,7 +182,7 @@ static __always_inline enum pmu_ext_stop run_alu(struct engine *engine, struct c
 
 	result &= mask;
 	if (unlikely(at->kind & (X86_UOP_STORE | X86_UOP_MERGE))) {
-		unsigned int kind = at->kind & X86_UOP_LOAD ? MEMORY_QUIET : MEMORY_STORE;
+		unsigned int kind = uop->alu < X86_ALU_SETCC ? MEMORY_QUIET : MEMORY_STORE;
 		enum pmu_ext_stop stop = PMU_EXT_STOP_NONE;
 
 		if (at->kind & X86_UOP_STORE)
@@ -273,10 +273,9 @@ static __always_inline enum pmu_ext_stop run_branch(struct engine *engine, struc
 	return retire_branch(engine, at, log, class, true, target, len);
 }
 
-static __always_inline enum pmu_ext_stop run_load(struct engine *engine, struct cursor *at,
+static __always_inline enum pmu_ext_stop run_move(struct engine *engine, struct cursor *at,
 						  u64 value)
 {
-	engine->gpr[X86_RSP] += at->uop->stack;
 	engine->gpr[at->uop->dst] = value & (U64_MAX >> at->uop->unused_bits);
 	return retire(at);
 }
@@ -340,14 +339,18 @@ static __always_inline enum pmu_ext_stop run_one(struct engine *engine, struct c
 
 		if (unlikely(stop))
 			return stop;
-		if (at->kind == X86_UOP_LOAD)
-			return run_load(engine, at, value);
+		if (at->kind == X86_UOP_LOAD) {
+			gpr[X86_RSP] += uop->stack;
+			return run_move(engine, at, value);
+		}
 		if (at->kind & X86_UOP_BRANCH)
 			return run_branch(engine, at, log, value);
 		in.x = gpr[uop->reg] + uop->imm;
 		in.y = choose(at->kind & X86_UOP_SWAP, in.x, value);
 		in.x = choose(at->kind & X86_UOP_SWAP, value, in.x);
 	} else if (at->kind & X86_UOP_ALU) {
+		if (at->kind & X86_UOP_JUST_Y)
+			return run_move(engine, at, in.y);
 		in.x = gpr[uop->reg] + uop->imm;
 	} else if (at->kind & X86_UOP_BRANCH) {
 		return run_branch(engine, at, log, in.y);
@@ -365,18 +368,18 @@ static __always_inline enum pmu_ext_stop enter_block(struct engine *engine, stru
 	u64 ip = engine->gpr[X86_REG_BLOCK];
 	struct x86_block *block = x86_code_follow(code, at->link, ip);
 	struct memory_page *page = memory_guess_page(&engine->memory, ip);
+	bool stored_to = false;
 	enum pmu_ext_stop stop;
 
 	if (unlikely(!memory_page_is_fast(page, ip, ENGINE_PAGE_EXEC))) {
 		stop = memory_map(&engine->memory, ip, ENGINE_PAGE_EXEC, &code->page);
-		if (unlikely(stop)) {
-			code->page = engine->memory.pages;
+		if (unlikely(stop))
 			return stop;
-		}
 		page = code->page;
+		stored_to = code_is_stale(engine);
 	}
 	code->page = page;
-	if (likely(!code_is_stale(engine) && x86_block_holds(block, page, ip))) {
+	if (likely(!stored_to && x86_block_holds(block, page, ip))) {
 		code->last = block;
 		at->uop = &code->uops[block->first_uop];
 		return PMU_EXT_STOP_NONE;

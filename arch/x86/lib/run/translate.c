@@ -5,7 +5,7 @@
 #include "arch/x86/lib/vector/vec.h"
 
 /* A window that translates this many blocks will read most of the shapes. */
-#define MANY_MISSES	3
+#define MANY_MISSES	12
 
 /* Private, since another thread may change the code, and a block must hold what was decoded. */
 struct fetched {

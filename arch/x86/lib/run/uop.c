@@ -270,5 +270,7 @@ bool x86_uop_translate(const struct x86_insn *insn, struct x86_uop *uop)
 		return false;
 	if (insn->size < 4 && uop->dst != X86_REG_SINK)
 		uop->kind |= X86_UOP_MERGE;
+	if (uop->kind == MOVES && uop->alu == X86_ALU_Y)
+		uop->kind |= X86_UOP_JUST_Y;
 	return true;
 }

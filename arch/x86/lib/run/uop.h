@@ -26,6 +26,7 @@ enum x86_uop_kind {
 	X86_UOP_KEEP_FLAGS	= 0x20,
 	X86_UOP_MERGE		= 0x40,		/* dst keeps its bits above the result */
 	X86_UOP_CONDITIONAL	= 0x80,
+	X86_UOP_JUST_Y		= 0x10,		/* without LOAD: dst takes y, and that is all */
 	/* These two are whole kinds, not flags. */
 	X86_UOP_GENERAL		= 0x40,		/* imm is the place of its struct x86_insn */
 	X86_UOP_END		= 0x00,		/* the block ends, and the next one starts here */
