@@ -213,6 +213,9 @@ static void confine(char **command)
 	filter(SYS_perf_event_open, SECCOMP_RET_ERRNO | EPERM, true);
 	if (!getenv("MAY_TRACE"))
 		filter(SYS_ptrace, SECCOMP_RET_ERRNO | EPERM, true);
+	/* As before Linux 6.11, which cannot be asked for one mapping. */
+	if (getenv("NO_MAP_QUERY"))
+		filter(SYS_ioctl, SECCOMP_RET_ERRNO | ENOTTY, true);
 	execvp(command[0], command);
 	exit(1);
 }

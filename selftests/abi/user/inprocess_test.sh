@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # The in-process recorder as an ordinary user on the guest kernels, with all else closed to it.
-# cli/inprocess has the rest. Before 6.11 it learns of mappings in a way that only this reaches.
+# cli/inprocess has the rest.
 # shellcheck disable=SC2317  # check_status() calls the function
 # shellcheck source=selftests/lib/tap.sh
 . "$ROOT/selftests/lib/tap.sh"

@@ -66,6 +66,12 @@ check "and all are true" pmu-user validate perf.data
 check_match "a thread's new name is recorded" 'orphan' "$(perf script -F comm)"
 "${record[@]}" --no-inherit -- "$BUILD/workloads/lifecycle" 2>/dev/null
 check_equal "--no-inherit leaves threads and children out" "" "$(perf script -F ip,sym | grep ' in_')"
+old_kernel=(env NO_MAP_QUERY=1 leaving confine "${record[@]}" --)
+check_status "with only the whole list of mappings" 7 "${old_kernel[@]}" \
+	"$BUILD/workloads/lifecycle" "${libraries[@]}"
+finds "a library in another's place" in_second
+check "new code among many mappings" "${old_kernel[@]}" hard_to_follow mappings 20000 200
+check_match "is announced" 'MMAP2.*r-x.*//anon' "$(pmu-user dump perf.data)"
 runs_alike "every way to start a child" env -i "PATH=$PATH" leaving children
 finds "every way to start a child" sampled 11
 for ending in end-at-once:0 crash:139 get-killed:137; do
