@@ -19,6 +19,7 @@
 #include "kmod/lib/access/tag.h"
 #include "arch/x86/lib/formats/ibs_timing.h"
 #include "kmod/lib/mix.h"
+#include "uapi/pmu_ext_ibs.h"
 
 #define SAMPLES		4000
 #define PERIOD_US	250
