@@ -23,6 +23,7 @@ if [[ -z ${GUEST_KERNEL-} ]]; then
 	. "$ROOT/selftests/setup/common.sh"
 	headers=$("$ROOT/selftests/setup/kernel" 6.12)/build
 	cached "kernels/6.12/$RELEASED" build_released
+	chmod 755 .
 	git clone -q "file://$ROOT" clone
 	make -s -j"$(nproc)" -C clone KDIR="$headers" all
 	make -s -C clone deb >deb.log 2>&1 || { cat deb.log && false; }
@@ -63,7 +64,7 @@ alone()
 # prebuilt VERSION MODULE: has DKMS copy that in place of compiling.
 prebuilt()
 {
-	echo "MAKE[0]=\"cp $2 . && true\"" >"/etc/dkms/pmu-ext-$1.conf"
+	echo "MAKE[0]=\"cp $2 .\"" >"/etc/dkms/pmu-ext-$1.conf"
 }
 
 # use HOW PROGRAM
