@@ -55,7 +55,7 @@ int ext_sysfs_describe(const struct term *terms, struct ext_term_folder *format,
 {
 	format->group = (struct attribute_group){ .name = "format", .attrs = format->attrs };
 	events->group = (struct attribute_group){ .name = "events", .attrs = events->attrs };
-	for_each_term(term, terms) {
+	for (const struct term *term = terms; term->name; term++) {
 		int err = add_format(format, term) ?: add_events(events, term);
 
 		if (err)

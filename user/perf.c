@@ -191,7 +191,7 @@ static int answer_alone(int argc, char **argv)
 {
 	struct failure why;
 
-	if (!argc || IS_ONE_OF(*argv, "help", "--help", "-h")) {
+	if (!*argv || IS_ONE_OF(*argv, "help", "--help", "-h")) {
 		fputs(help, argc ? stdout : stderr);
 		return argc ? EXIT_FINE : EXIT_BAD_INPUT;
 	}

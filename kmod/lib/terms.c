@@ -12,7 +12,6 @@ enum { WORD_config, WORD_config1, WORD_config2 };
 #define BITS(term) \
 	.word = WORD_OF(PMU_EXT_##term##_WORD), \
 	.low = PMU_EXT_##term##_LOW, .high = PMU_EXT_##term##_HIGH
-#define VALUES(words)		.values = words, .max = ARRAY_SIZE(words) - 1
 #define DEFAULT(name)		" (" __stringify(PMU_EXT_##name) ")"
 
 static const char *const triggers[PMU_EXT_NR_TRIGGERS] = {
@@ -34,13 +33,15 @@ static const char *const models[PMU_EXT_LBR_NR_MODELS] = {
 
 #define TRIGGER_TERM { \
 	"trigger", "what paces the ticks", BITS(TRIGGER), \
-	VALUES(triggers), .event_prefix = "on_", .needs_module = true }
+	.values = triggers, .max = ARRAY_SIZE(triggers) - 1, \
+	.event_prefix = "on_", .needs_module = true }
 
 const struct term lbr_terms[] = {
 	{ "balance", "end stacks after equal modelled time", BITS(LBR_BALANCE) },
 	{ "budget", "most instructions in a window" DEFAULT(LBR_DEFAULT_BUDGET), BITS(LBR_BUDGET) },
 	{ "depth", "entries in a stack", BITS(LBR_DEPTH), .max = PMU_EXT_LBR_MAX_DEPTH },
-	{ "model", "the LBR to imitate", BITS(LBR_MODEL), VALUES(models), .event_prefix = "" },
+	{ "model", "the LBR to imitate", BITS(LBR_MODEL),
+	  .values = models, .max = ARRAY_SIZE(models) - 1, .event_prefix = "" },
 	{ "noskip", "pass no branch before the stack", BITS(LBR_NOSKIP) },
 	{ "skip", "branches to pass before the stack" DEFAULT(LBR_DEFAULT_SKIP), BITS(LBR_SKIP),
 	  .max = PMU_EXT_LBR_MAX_SKIP },
@@ -90,7 +91,7 @@ const struct term pt_terms[] = {
 
 const struct term *term_find(const struct term *table, const char *name)
 {
-	for_each_term(term, table) {
+	for (const struct term *term = table; term->name; term++) {
 		if (!strcmp(term->name, name))
 			return term;
 	}
@@ -115,7 +116,7 @@ int terms_check(const struct term *table, const struct perf_event_attr *attr,
 	u64 stray[TERM_NR_WORDS] = { attr->config, attr->config1, attr->config2 };
 	const struct term *refused = NULL;
 
-	for_each_term(term, table) {
+	for (const struct term *term = table; term->name; term++) {
 		u64 value = term_value(term, attr);
 
 		stray[term->word] &= ~term_mask(term);

@@ -25,9 +25,6 @@ struct term {
 /* Each ends with a row that has no name. */
 extern const struct term lbr_terms[], ibs_terms[], pt_terms[];
 
-#define for_each_term(row, table) \
-	for (const struct term *row = (table); row->name; row++)
-
 static inline u64 term_mask(const struct term *term)
 {
 	return GENMASK_ULL(term->high, term->low);

@@ -54,7 +54,9 @@ static const struct sample *take(void (*code)(void), u64 fields, u64 config)
 
 static unsigned int operation(const struct sample *sample)
 {
-	return (union perf_mem_data_src){ .val = sample->data.data_src }.mem_op;
+	union perf_mem_data_src source = { .val = sample->data.data_src };
+
+	return source.mem_op;
 }
 
 TEST(every_kind_of_sample_has_its_callers)
@@ -99,7 +101,7 @@ TEST(no_two_terms_of_a_table_share_a_bit_or_a_name)
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
 		u64 taken[TERM_NR_WORDS] = {};
 
-		for_each_term(term, tables[i]) {
+		for (const struct term *term = tables[i]; term->name; term++) {
 			EXPECT_EQ(0, taken[term->word] & term_mask(term));
 			EXPECT_TRUE(term == term_find(tables[i], term->name));
 			EXPECT_LE(term->max, term_mask(term) >> term->low);

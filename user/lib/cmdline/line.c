@@ -304,7 +304,7 @@ static char *add_terms(int key, const char *text, void *input)
 	out = must(open_memstream(&whole, &size));
 	for (const struct pmu_terms *row = pmu_terms; row->pmu; row++) {
 		fprintf(out, "Terms of %s, with their defaults:\n", row->pmu);
-		for_each_term(term, row->terms) {
+		for (const struct term *term = row->terms; term->name; term++) {
 			if (term->help)
 				print_term(out, term);
 		}

@@ -167,8 +167,10 @@ int value_delay(const char *text, struct record_options *options, struct failure
 		return 0;
 	}
 	for (at = text; options->nr_spans < RECORD_MAX_SPANS; last = span.to) {
-		if (!take_ms(&at, &span.from) || *at++ != '-' || !take_ms(&at, &span.to) ||
-		    span.from < last || span.from >= span.to)
+		if (!take_ms(&at, &span.from) || *at != '-')
+			break;
+		at++;
+		if (!take_ms(&at, &span.to) || span.from < last || span.from >= span.to)
 			break;
 		options->spans[options->nr_spans++] = span;
 		if (!*at)

@@ -112,7 +112,7 @@ static int no_such_term(const struct event_spec *spec, const char *term, struct 
 {
 	struct name_list terms = {};
 
-	for_each_term(row, lbr_terms) {
+	for (const struct term *row = lbr_terms; row->name; row++) {
 		if (spec->traced && !row->needs_module)
 			add_name(row->name, &terms);
 	}

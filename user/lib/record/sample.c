@@ -27,7 +27,8 @@ int record_sample_request(struct sample_request *request, const struct perf_even
 	int err;
 
 	if (attr->sample_type & ~SERVED_FIELDS)
-		return fail(why, "only the module gives a physical address, page size, raw data or stack");
+		return fail(why,
+			    "only the module gives a physical address, page size, raw data or stack");
 	if ((attr->sample_regs_user | attr->sample_regs_intr) & ~engine_perf_regs)
 		return fail(why, "only the general registers, ip, flags, cs and ss can be sampled");
 	err = sample_request_user(request, attr);
