@@ -16,8 +16,8 @@ holds()
 	check_equal "$1: pmu-user has every library" "$("$PMU_USER" --version)" \
 		"$("$1/usr/bin/pmu-user" --version)"
 	check "$1: the man page, completion, headers and manual" ls \
-		"$1"/usr/share/{man/man1/pmu-user.1.gz,bash-completion/completions/pmu-user} \
-		"$1"/usr/{include/pmu_ext/pmu_ext.h,share/doc/pmu-user/Documentation/index.rst}
+		"$1"/usr/share/{man/man1/pmu-user.1*,bash-completion/completions/pmu-user} \
+		"$1"/usr/{include/pmu_ext/pmu_ext.h,share/doc/pmu-user*/Documentation/index.rst}
 	check "$1: DKMS knows the version" grep -Fx "PACKAGE_VERSION=\"$version\"" \
 		"$1/usr/src/pmu-ext-$version/dkms.conf"
 }
