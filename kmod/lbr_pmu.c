@@ -46,12 +46,13 @@ static void lbr_tick(struct ext_event *ext, struct ext_tick *tick)
 	struct sample_branches *branches = &tick->sample.branches;
 	struct lbr_event *lbr = lbr_event_of(ext);
 	u32 pid = current->flags & PF_KTHREAD ? 0 : current->tgid;
+	bool in_user = user_mode(&tick->regs);
+	/* 32-bit code has no first stack to wait for. */
+	bool waits = lbr->request.branches.every_kind && (tick->has_window || !in_user);
 
 	if (has_branch_stack(ext->event)) {
 		ext_sample_take(tick, &lbr->request);
-		if (lbr->request.branches.every_kind &&
-		    !first_stack_admits(&lbr->first_stack, pid, user_mode(&tick->regs),
-					branches->nr)) {
+		if (waits && !first_stack_admits(&lbr->first_stack, pid, in_user, branches->nr)) {
 			this_cpu_inc(ext_lbr_driver.counters->stackless);
 			return;
 		}

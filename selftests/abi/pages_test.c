@@ -16,6 +16,7 @@
 #include <kselftest_harness.h>
 
 #include "stress.h"
+#include "uapi/pmu_ext_ibs.h"
 
 #define WINDOWS		30
 #define HUGE_BYTES	(2UL << 20)
@@ -86,6 +87,9 @@ static void run(struct trial *trial, int pmu)
 	struct sample sample;
 
 	attr.disabled = 1;
+	/* Among all instructions, so few draws might miss the load. */
+	if (pmu == IBS)
+		PMU_EXT_TERM_SET(&attr, PMU_EXT_IBS_LOADS, 1);
 	if (ring_map(&ring, perf_open_self(&attr), 64))
 		abort();
 	module_read(&before);
