@@ -61,7 +61,7 @@ check_match "short strings are sampled" '^(full|short)$' \
 	"$(loop 'memset(a, 1, small); memcpy(b, a, small)')"
 check_match "and end no window" 'full (100|[89][0-9])\.[0-9]*%$' "$(tail -n 1 report)"
 check_equal "nor do strings of 256 KiB" full \
-	"$(loop 'memset(a, 1, large / 16); memcpy(b, a, large / 16); i += 9999;
+	"$(loop 'memset(a, 1, large / 16); memcpy(b, a + large / 2, large / 16); i += 9999;
 		 for (volatile int j = 0; j < 40; j++)')"
 check_equal "a loop of longer strings falls short" short "$(loop 'memset(a, 1, large); i += 999')"
 check_match "by them" 'pages_full +rep stos' "$(<report)"

@@ -54,7 +54,8 @@ follow()
 # few_mismatches LOG: of at least 1,000 traces, under 0.1% contradict the code.
 few_mismatches()
 {
-	awk '/PERF2BOLT: read .* LBR entries/ { entries = $(NF - 2) }
+	awk '/PERF2BOLT: read .* samples and .* LBR entries/ { entries = $(NF - 2) }
+	     /export: wrote/ { entries = $5 }
 	     /traces mismatching disassembled/ { print; bad = $7; seen = 1 }
 	     /out of range traces/ { foreign = $8 }
 	     END { exit !(seen && entries - foreign >= 1000 && bad < (entries - foreign) / 1000) }' \
@@ -63,7 +64,7 @@ few_mismatches()
 
 judge()
 {
-	local folder=$1 log optimised=prog steps=(convert optimise)
+	local folder=$1 log optimised=prog profiled=calc steps=(convert optimise)
 
 	[[ $folder != *-alone && $folder != csspgo-* ]] || steps=(export optimise)
 	[[ $folder != *-library-* ]] || steps=(optimise)
@@ -78,7 +79,8 @@ judge()
 		check_equal "$folder: no range contradicts the code" "" \
 			"$(grep -E 'warning:.*(instruction boundary|range (end|start)|function boundary)' \
 				<<<"$log")"
-		check_match "$folder: clang applies the profile" 'calc\.c.*Applied [1-9]' "$log"
+		[[ $folder != csspgo-* ]] || profiled=prog
+		check_match "$folder: clang applies the profile" "$profiled\\.c.*Applied [1-9]" "$log"
 	fi
 	[[ $folder != csspgo-* ]] || check_match "$folder: the profile has contexts" \
 		'^\[main:.* @ calc' "$(llvm-profgen-19 --binary="$folder/prog" --format=text \
