@@ -48,6 +48,7 @@ loop()
 		volatile int small = 100, large = sizeof(a);
 		int main(void)
 		{
+			memset(a, 2, large);
 			while (clock() < CLOCKS_PER_SEC / 5)
 				for (volatile int i = 0; i < 100000; i++) { $1; }
 			return ${2:-0};
@@ -60,8 +61,8 @@ loop()
 check_match "short strings are sampled" '^(full|short)$' \
 	"$(loop 'memset(a, 1, small); memcpy(b, a, small)')"
 check_match "and end no window" 'full (100|[89][0-9])\.[0-9]*%$' "$(tail -n 1 report)"
-check_equal "nor do strings of 256 KiB" full \
-	"$(loop 'memset(a, 1, large / 16); memcpy(b, a + large / 2, large / 16); i += 9999;
+check_equal "nor do strings of 128 KiB" full \
+	"$(loop 'memset(a, 1, large / 32); memcpy(b, a + large / 2, large / 32); i += 9999;
 		 for (volatile int j = 0; j < 40; j++)')"
 check_equal "a loop of longer strings falls short" short "$(loop 'memset(a, 1, large); i += 999')"
 check_match "by them" 'pages_full +rep stos' "$(<report)"

@@ -43,6 +43,6 @@ check_match "what the counters serve is the real perf's" '^the real perf' \
 diag "with counters, as nobody, without the module"
 until rmmod pmu_ext 2>/dev/null; do sleep 0.1; done
 rm -f perf.data*
-check_lines 1 events 60 as-user
+check_lines 1 events 250 as-user
 reload-module
 finish
