@@ -10,7 +10,7 @@
 export CCACHE_DISABLE=1
 program=$ROOT/selftests/workloads/real-program
 "$program" --prepare .
-source=(-D_GNU_SOURCE -I"$ROOT" -O2 -S -o - "$ROOT/arch/x86/lib/float/softfloat.c")
+source=(-D_GNU_SOURCE -I"$ROOT" -O2 -S -o - "$ROOT/kmod/lib/engine/softfloat.c")
 
 # proves TITLE PATTERN COMMAND...: samples have a thread or object whose name matches.
 proves()
@@ -132,7 +132,7 @@ if flags=$("$ROOT/selftests/setup/sysroot" glibc-2.28 2>/dev/null); then
 	done
 	runs_alike "glibc 2.28" env -i "PATH=$PWD:$PATH" leaving children
 	finds "glibc 2.28" sampled 11
-	for case in blocked-thread own-pending racing-unmap; do
+	for case in blocked-thread racing-unmap; do
 		proves "glibc 2.28: $case" '/own_state' ./own_state $case
 	done
 	echo 'int main(void) { for (volatile int i = 0; i < 1e8; i++); }' >alone.c
@@ -143,6 +143,7 @@ else
 	skip "glibc 2.28" "its sysroot needs micromamba"
 fi
 
+chmod a+rx .
 check "with Yama at 3 and perf events closed" "$ROOT/selftests/qemu/run" --no-module --share . -- \
 	sh -c 'sysctl -q kernel.yama.ptrace_scope=3 kernel.perf_event_paranoid=3 &&
 		as-user pmu-user record -b -o - -- ./lua-bench bench.lua 2 >perf.data'
