@@ -19,6 +19,11 @@ check "32-bit code is recorded" "${record[@]}" -F 1000 -- \
 	sh -c 'for i in 1 2 3 4; do "$0"; done' "$workloads/i386"
 check_match "and is said to give nothing" 'warning: (i386\[.*stacks are empty|no samples)' "$output"
 
+if [[ $GUEST_KERNEL == 5.10 ]]; then
+	skip "two builds under one name" "this kernel puts no build ids in its records"
+	finish
+fi
+
 # Neither build lasts until its mapping is read from the ring.
 # shellcheck disable=SC2016
 "${record[@]}" -- sh -c 'for build; do cp $build program; ./program 20; done; rm program' sh \
