@@ -28,7 +28,7 @@ proves gcc '/cc1\)' gcc "${source[@]}"
 proves clang 'libLLVM|libclang' clang-19 "${source[@]}"
 proves python3 '/python3' "$program" . python3
 if command -v node >/dev/null; then
-	proves node 'perf-[0-9]+\.map' "$program" . node
+	proves node 'perf-[0-9]+\.map' "$program" . node 5
 else
 	skip node "it is not installed"
 fi
