@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 import callgrind
-from optimisers import Builder
+from builder import Builder
 from programs import PROGRAMS
 
 # Below this, instrumentation has saved too little for a share of it to mean anything.

@@ -109,7 +109,7 @@ check "stock perf records with the module" "$ROOT/selftests/qemu/run" --share . 
 check_status "no perf is found where it is left out" 127 env PATH="$PWD/without-perf" perf version
 for folder in *-*-perf *-alone; do
 	[[ $folder == csspgo-* ]] && step=record || step=record-anywhere
-	check "$folder: records" follow "$folder" $step
+	check "$folder: records" follow "$folder" "$step"
 done
 for folder in *-*-perf *-alone *-module; do
 	judge "$folder"

@@ -86,4 +86,18 @@ if pmu-user record --quiet -e cpu-clock:u -- true 2>/dev/null; then
 else
 	skip "the kernel's events" "perf_event_open() is not allowed here"
 fi
+
+# A library's constructor runs before the in-process recorder starts, and long enough to tell.
+cc -shared -fPIC -x c -o slow.so - <<'END'
+#include <time.h>
+static __attribute__((constructor)) void start(void)
+{
+	while (clock() < 2 * CLOCKS_PER_SEC)
+		for (volatile int i = 0; i < 1000000; i++);
+}
+END
+# shellcheck disable=SC2016
+check_match "a thin recording says so" 'only [0-9]+ samples for [0-9]+ periods' \
+	"$(pmu-user record --quiet --recorder=inprocess -b -- \
+		sh -c 'LD_PRELOAD=./slow.so /bin/true; "$0" 120' "$workloads/spin_for" 2>&1)"
 finish

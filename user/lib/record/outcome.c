@@ -18,6 +18,8 @@
 #define TELLING_SAMPLES	20
 /* With CPU time for fewer samples than this, having none needs no other cause. */
 #define BRIEF_PERIODS	10
+/* A recording is thin if it covers under a fifth of a user time of at least this many. */
+#define THIN_PERIODS	50
 
 struct process {
 	pid_t pid;
@@ -324,6 +326,22 @@ static void explain_nothing(struct outcome *outcome, const struct perf_writer_to
 			     nothing);
 }
 
+/* Where the recorder itself has noticed nothing, as when no process lives to its first tick. */
+static void find_thin(struct outcome *outcome, const struct perf_writer_totals *totals)
+{
+	u64 period = period_of(outcome->plan->events), periods;
+	struct rusage usage;
+
+	if (!outcome->plan->recorder || outcome->nr_notes || !totals->samples || totals->lost ||
+	    totals->dropped || outcome->options->nr_spans || getrusage(RUSAGE_CHILDREN, &usage))
+		return;
+	periods = nanoseconds(usage.ru_utime) / MAX(period, 1);
+	if (periods >= THIN_PERIODS && totals->samples * 5 < periods)
+		outcome_warn(outcome,
+			     "only %llu samples for %llu periods of user time: very short processes, and the loader's work, are mostly missed",
+			     totals->samples, periods);
+}
+
 static void print_note(const struct note *note)
 {
 	size_t shown = MIN(note->nr_processes, NAMES_SHOWN), size;
@@ -347,8 +365,10 @@ void outcome_report(struct outcome *outcome, const struct perf_writer_totals *to
 	const struct perf_event_attr *attr = outcome->attr;
 
 	if (command_ended && !options->nr_pids && !options->all_cpus &&
-	    outcome->plan->events[0].spec.attr.inherit)
+	    outcome->plan->events[0].spec.attr.inherit) {
 		find_survivors(outcome);
+		find_thin(outcome, totals);
+	}
 	if (!totals->samples && !totals->aux_bytes)
 		explain_nothing(outcome, totals, command_ended);
 	else if (attr && attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
