@@ -23,8 +23,8 @@ static const u16 other_calls[] = {
 	SYS_getcpu, SYS_getgid, SYS_getppid, SYS_getresgid, SYS_getresuid, SYS_getuid, SYS_ioctl,
 	SYS_kill, SYS_madvise, SYS_mincore, SYS_mmap, SYS_munmap, SYS_nanosleep,
 	SYS_newfstatat, SYS_openat, SYS_prctl, SYS_pread64, SYS_process_vm_readv, SYS_read,
-	SYS_rt_sigpending, SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo, SYS_sched_yield,
-	SYS_sigaltstack, SYS_timer_create, SYS_timer_delete, SYS_timer_settime,
+	SYS_rt_sigpending, SYS_rt_sigqueueinfo, SYS_rt_sigtimedwait, SYS_rt_tgsigqueueinfo,
+	SYS_sched_yield, SYS_sigaltstack, SYS_timer_create, SYS_timer_delete, SYS_timer_settime,
 };
 
 struct path {

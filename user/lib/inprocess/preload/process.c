@@ -15,6 +15,7 @@
 #include "user/lib/inprocess/preload/tick.h"
 
 static const struct tick_ops tick_ops = {
+	.is_tick = pace_is_tick,
 	.handle = tick_handle,
 	.pause = threads_pause_caller,
 	.resume = threads_resume_caller,

@@ -58,17 +58,35 @@ static bool is_function(const struct arch_sigaction *action)
 	return (void *)action->handler != SIG_DFL && (void *)action->handler != SIG_IGN;
 }
 
-static void hold(siginfo_t *info, ucontext_t *context)
+static void queue_again(siginfo_t *info)
 {
 	long pid = sys(SYS_getpid);
 
-	holding = true;
-	ticks->pause();
-	*bits(&context->uc_sigmask) |= TICK_BIT;
 	if (info->si_code == SI_TKILL)
 		sys(SYS_rt_tgsigqueueinfo, pid, sys(SYS_gettid), TICK_SIGNAL, info);
 	else if (sys(SYS_rt_sigqueueinfo, pid, TICK_SIGNAL, info))
 		sys(SYS_kill, pid, TICK_SIGNAL);
+}
+
+/* One that came during the handler would wait beside the program's signal, and pass for it. */
+static void drop_waiting_tick(void)
+{
+	const struct timespec no_time = {};
+	u64 set = TICK_BIT;
+	siginfo_t info;
+
+	if (sys(SYS_rt_sigtimedwait, &set, &info, &no_time, sizeof(set)) > 0 &&
+	    !ticks->is_tick(&info))
+		queue_again(&info);
+}
+
+static void hold(siginfo_t *info, ucontext_t *context)
+{
+	holding = true;
+	ticks->pause();
+	*bits(&context->uc_sigmask) |= TICK_BIT;
+	drop_waiting_tick();
+	queue_again(info);
 }
 
 static void on_signal(int number, siginfo_t *info, void *argument)

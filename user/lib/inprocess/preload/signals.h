@@ -17,6 +17,7 @@ struct signal_view {
 };
 
 struct tick_ops {
+	bool (*is_tick)(const siginfo_t *info);
 	/* Returns false for a signal that is not a tick. */
 	bool (*handle)(const siginfo_t *info, const ucontext_t *context);
 	/* The calling thread's ticks, for as long as it has to block the signal in earnest. */
