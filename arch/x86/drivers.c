@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which drivers x86-64 has, and what the neutral ones need of it. */
 #include <linux/vmalloc.h>
-#include <asm/processor.h>
 #include <asm/tsc.h>
 
 #include "arch/x86/lib/formats/ibs_regs.h"
@@ -17,9 +16,10 @@ unsigned int arch_cycles_khz(void)
 
 bool arch_is_emulated(void)
 {
-	u32 leaves, name[3];
+	u32 leaf = 0x40000000, name[3];
 
-	cpuid(0x40000000, &leaves, &name[0], &name[1], &name[2]);
+	/* The header that declares cpuid() differs from kernel to kernel. */
+	asm("cpuid" : "+a"(leaf), "=b"(name[0]), "=c"(name[1]), "=d"(name[2]));
 	return !memcmp(name, "TCGTCGTCGTCG", sizeof(name));
 }
 

@@ -34,9 +34,10 @@ static int poison(const char *text, const struct kernel_param *param)
 #endif
 }
 
-static void flush(void *unused)
+static void flush(void *addr)
 {
-	__flush_tlb_all();
+	/* Not every kernel exports a way to flush. */
+	asm volatile("invlpg (%0)" : : "r"(addr) : "memory");
 }
 
 static int hide(const char *text, const struct kernel_param *param)
@@ -59,7 +60,7 @@ static int hide(const char *text, const struct kernel_param *param)
 		return -EOPNOTSUPP;
 	}
 	hidden->pte &= ~_PAGE_PRESENT;
-	on_each_cpu(flush, NULL, 1);
+	on_each_cpu(flush, (void *)direct, 1);
 	return 0;
 }
 
