@@ -214,12 +214,18 @@ static void read_the_clock(struct trial *trial)
 		clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
 }
 
-TEST(the_vdso_runs_and_its_data_is_refused)
+/* The newest kernels keep the vDSO's data in ordinary pages. */
+static bool vvar_is_mapped_by_frame(void)
+{
+	return !system("sed -n '/\\[vvar]/,/^VmFlags/p' /proc/self/smaps | grep -q '^VmFl.* pf'");
+}
+
+TEST(the_vdso_runs_and_its_data_is_refused_if_mapped_by_frame)
 {
 	struct trial clock = try(read_the_clock, PEEK, NULL, LBR);
 
 	EXPECT_GT(clock.in_vdso, 0);
-	EXPECT_TRUE(mostly(&clock, PMU_EXT_STOP_PAGE_REFUSED));
+	EXPECT_EQ(mostly(&clock, PMU_EXT_STOP_PAGE_REFUSED), vvar_is_mapped_by_frame());
 	EXPECT_TRUE(read_as_other(reading((void *)getauxval(AT_SYSINFO_EHDR))));
 }
 
