@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "user/lib/util/now.h"
 #include "user/lib/util/progress.h"
 
 #define FIRST_DRAW_MS	500
@@ -11,10 +11,7 @@
 
 static u64 now_ms(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-	return now.tv_sec * 1000ULL + now.tv_nsec / 1000000;
+	return now_ns(CLOCK_MONOTONIC_COARSE) / NS_PER_MS;
 }
 
 static bool output_is_seen(void)
