@@ -3,16 +3,17 @@
 #
 #   make                  everything
 #   make FOLDER/NAME      the program of FOLDER/NAME.c, as in unit/engine/decode_test
+#   make ARCH=arm64 ...   the same for an arm64 guest, into build/arm64/
 #
 # A folder's own rules go in FOLDER/NAME.mk. These may add to PROGRAMS, which script
 # tests rely on, and set CFLAGS or LDLIBS for one target.
 
 ROOT  := $(realpath ..)
-BUILD := $(ROOT)/selftests/build
 include $(ROOT)/user/sources.mk
+BUILD := $(ROOT)/selftests/build$(CROSS_DIR)
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
-PMU_USER  := $(ROOT)/user/pmu-user
+PMU_USER  := $(ROOT)/user$(if $(CROSS_DIR),/build$(CROSS_DIR))/pmu-user
 CLANG     ?= clang-19
 WERROR    ?= -Werror
 CFLAGS    ?= -O2 -g
@@ -28,6 +29,10 @@ helpers  = $(filter-out %_test.c %_long.c,$(call nested,$(1),*.c))
 objects  = $(patsubst $(ROOT)/%.c,$(BUILD)/obj/$(1)/%.o,$(2))
 
 LIB_SRCS   := $(USER_LIB_SRCS) $(PORTABLE_SRCS)
+ifneq ($(USER_ARCH),x86)
+# Debian has libipt for x86 alone.
+LIB_SRCS   := $(filter-out $(ROOT)/user/lib/trace/pt_% $(ROOT)/user/lib/selfcheck/pt_%,$(LIB_SRCS))
+endif
 UNIT_TESTS := $(call tests,unit)
 ABI_TESTS  := $(call tests,abi)
 WORKLOADS  := $(call programs,workloads/*.c)
@@ -84,7 +89,7 @@ $(BUILD)/libasan.a $(BUILD)/libfuzz.a $(BUILD)/libabi.a:
 # The very objects that pmu-user is made of.
 $(BUILD)/libuser.a: $(PMU_USER)
 	$(Q)mkdir -p $(@D) && $(RM) $@ && \
-		$(AR) qcs $@ $(LIB_SRCS:$(ROOT)/%.c=$(ROOT)/user/build/%.o)
+		$(AR) qcs $@ $(LIB_SRCS:$(ROOT)/%.c=$(ROOT)/user/build$(CROSS_DIR)/%.o)
 
 $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/asan/selftests/%.o $(BUILD)/libasan.a
 	$(call announce,LD)

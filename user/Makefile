@@ -7,7 +7,7 @@ include sources.mk
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 # Where the objects and the program go.
-O       = build
+O       = build$(CROSS_DIR)
 PROGRAM = $(if $(filter build,$(O)),,$(O)/)pmu-user
 
 ifneq ($(filter-out clean uninstall static,$(or $(MAKECMDGOALS),all)),)
