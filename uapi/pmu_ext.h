@@ -95,6 +95,10 @@ enum pmu_ext_stop {
 	PMU_EXT_STOP_PAGES_FULL,	/* the window reaches too many pages */
 	PMU_EXT_STOP_TIME,		/* the window has taken as long as it may */
 	PMU_EXT_STOP_PAGE_REFUSED,	/* resident, but not safe or not allowed to read */
+	/* Only a window in the kernel ends for these. */
+	PMU_EXT_STOP_PRIVILEGED,	/* port I/O, an MSR, sysret and their like */
+	PMU_EXT_STOP_DEVICE,		/* anything but ordinary, write-back RAM */
+	PMU_EXT_STOP_SPINNING,		/* it waits for another CPU */
 	PMU_EXT_NR_STOPS
 };
 

@@ -31,7 +31,18 @@ enum pmu_ext_attr {
 
 	/* PMU_EXT_CMD_GET_INFO */
 	PMU_EXT_A_MAX_IRQ_US,		/* u32: the module parameter */
+	PMU_EXT_A_KERNEL_WINDOWS,	/* u32: enum pmu_ext_kernel_windows */
 	__PMU_EXT_A_COUNT
+};
+
+/* Whether ticks in the kernel can have windows. A reason stands whatever the parameter says. */
+enum pmu_ext_kernel_windows {
+	PMU_EXT_KERNEL_WINDOWS_OFF,		/* by the parameter kernel_windows */
+	PMU_EXT_KERNEL_WINDOWS_ON,
+	PMU_EXT_KERNEL_WINDOWS_LOCKDOWN,
+	PMU_EXT_KERNEL_WINDOWS_CONFIDENTIAL,	/* a guest whose memory is encrypted */
+	PMU_EXT_KERNEL_WINDOWS_XEN_PV,
+	PMU_EXT_KERNEL_WINDOWS_UNSUPPORTED,	/* on this architecture or kernel */
 };
 
 /* One name that the module registered with perf. */
@@ -69,6 +80,7 @@ enum pmu_ext_counter_attr {
 	PMU_EXT_A_COUNTER_RECORDS,	/* samples or bursts given to perf */
 	PMU_EXT_A_COUNTER_WITHHELD,	/* ticks dropped for a BPF program that cannot run */
 	PMU_EXT_A_COUNTER_STACKLESS,	/* ticks dropped before a process's first stack */
+	PMU_EXT_A_COUNTER_LATE,		/* ticks dropped that had waited for interrupts */
 	__PMU_EXT_A_COUNTER_COUNT
 };
 

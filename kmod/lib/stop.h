@@ -28,6 +28,9 @@ static inline const char *stop_name(unsigned int stop)
 		[PMU_EXT_STOP_PAGES_FULL]	= "pages_full",
 		[PMU_EXT_STOP_TIME]		= "time",
 		[PMU_EXT_STOP_PAGE_REFUSED]	= "page_refused",
+		[PMU_EXT_STOP_PRIVILEGED]	= "privileged",
+		[PMU_EXT_STOP_DEVICE]		= "device",
+		[PMU_EXT_STOP_SPINNING]		= "spinning",
 	};
 
 	return stop < PMU_EXT_NR_STOPS ? names[stop] : "other";
