@@ -2,10 +2,11 @@
 # shellcheck shell=bash
 # The environment of every test and guest command. Needs ROOT.
 
-export BUILD=$ROOT/selftests/build
-export PMU_USER=$ROOT/user/pmu-user
+# A guest of another architecture has its own programs.
+export BUILD=$ROOT/selftests/build${GUEST_ARCH:+/$GUEST_ARCH}
+export PMU_USER=$ROOT/user${GUEST_ARCH:+/build/$GUEST_ARCH}/pmu-user
 CAPTURES=$(realpath -m "${CAPTURES:-$ROOT/../shared/captures}")
 export CAPTURES
-export PATH=$ROOT/user:$PATH
+export PATH=${PMU_USER%/*}:$PATH
 export PYTHONPATH=$ROOT/selftests/lib PYTHONDONTWRITEBYTECODE=1
 export LC_ALL=C.UTF-8
