@@ -59,7 +59,7 @@ struct lbr_candidate {
 
 /* The architecture supplies the rest. */
 
-/* Indexed by enum pmu_ext_lbr_model. */
+/* Indexed by enum pmu_ext_lbr_model. The models of another architecture have a depth of 0. */
 extern const struct lbr_model lbr_models[PMU_EXT_LBR_NR_MODELS];
 
 /* Puts a branch through the model's registers. False if they would not give it back. */

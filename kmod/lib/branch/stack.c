@@ -95,6 +95,8 @@ int lbr_request_init(struct lbr_request *request, const struct perf_event_attr *
 	if (err)
 		return err;
 	model = &lbr_models[array_index_nospec(index, PMU_EXT_LBR_NR_MODELS)];
+	if (!model->depth)
+		return -EOPNOTSUPP;
 
 	err = read_terms(request, attr, model);
 	if (err || !(attr->sample_type & PERF_SAMPLE_BRANCH_STACK))

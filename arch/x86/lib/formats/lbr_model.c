@@ -1,14 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/perf_event.h>
-
-#include "kmod/lib/branch/model.h"
-
-#define ON(bit)		BIT(LBR_SELECT_##bit)
-#define WHEN(request)	PERF_SAMPLE_BRANCH_##request##_SHIFT
-
-#define JUMPS		(ON(REL_JMP) | ON(IND_JMP))
-#define CALLS		(ON(REL_CALL) | ON(IND_CALL))
-#define BRANCHES	(ON(JCC) | JUMPS | CALLS | ON(RETURN) | ON(FAR))
+#include "kmod/lib/branch/model_table.h"
 
 /* An erratum loses calls and returns unless jumps are selected with them. */
 static const u16 nehalem_map[LBR_NR_REQUEST_BITS] = {
@@ -21,26 +12,6 @@ static const u16 nehalem_map[LBR_NR_REQUEST_BITS] = {
 	[WHEN(COND)]		= ON(JCC),
 	[WHEN(IND_JUMP)]	= ON(IND_JMP),
 	/* Linux accepts CALL here, and selects nothing for it. */
-};
-
-/* Those that have no call-stack mode refuse it before they come here. */
-static const u16 later_map[LBR_NR_REQUEST_BITS] = {
-	[WHEN(USER)]		= ON(USER),
-	[WHEN(KERNEL)]		= ON(KERNEL),
-	[WHEN(ANY)]		= BRANCHES,
-	[WHEN(ANY_CALL)]	= CALLS | ON(FAR),
-	[WHEN(ANY_RETURN)]	= ON(RETURN) | ON(FAR),
-	[WHEN(IND_CALL)]	= ON(IND_CALL),
-	[WHEN(COND)]		= ON(JCC),
-	[WHEN(CALL_STACK)]	= CALLS | ON(RETURN) | ON(CALL_STACK),
-	[WHEN(IND_JUMP)]	= ON(IND_JMP),
-	[WHEN(CALL)]		= ON(REL_CALL),
-};
-
-static const struct lbr_select_register intel_select = {
-	.name = "MSR_LBR_SELECT",
-	.position = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9 },
-	.suppressing = 0x1ff,
 };
 
 static const struct lbr_select_register amd_select = {
@@ -66,50 +37,43 @@ static const struct lbr_select_register arch_control = {
 };
 
 const struct lbr_model lbr_models[PMU_EXT_LBR_NR_MODELS] = {
-	/* No real CPU: a deep ring behind a mask that passes only what is asked for. */
-	[PMU_EXT_LBR_MODEL_EXACT] = {
-		.select = &intel_select,
-		.map = later_map,
-		.refused = PERF_SAMPLE_BRANCH_CALL_STACK,
-		.depth = PMU_EXT_LBR_MAX_DEPTH,
-		.format = LBR_FORMAT_BARE,
-	},
+	[PMU_EXT_LBR_MODEL_EXACT] = LBR_MODEL_EXACT,
 	/* Westmere too. */
 	[PMU_EXT_LBR_MODEL_NEHALEM] = {
-		.select = &intel_select,
+		.select = &lbr_usual_select,
 		.map = nehalem_map,
 		.refused = PERF_SAMPLE_BRANCH_CALL_STACK,
 		.depth = 16,
 		.format = LBR_FORMAT_FLAGS,
 	},
 	[PMU_EXT_LBR_MODEL_SANDYBRIDGE] = {
-		.select = &intel_select,
-		.map = later_map,
+		.select = &lbr_usual_select,
+		.map = lbr_usual_map,
 		.refused = PERF_SAMPLE_BRANCH_CALL_STACK,
 		.depth = 16,
 		.format = LBR_FORMAT_FLAGS,
 	},
 	[PMU_EXT_LBR_MODEL_HASWELL] = {
-		.select = &intel_select,
-		.map = later_map,
+		.select = &lbr_usual_select,
+		.map = lbr_usual_map,
 		.depth = 16,
 		.format = LBR_FORMAT_FLAGS_TX,
 	},
 	[PMU_EXT_LBR_MODEL_SKYLAKE] = {
-		.select = &intel_select,
-		.map = later_map,
+		.select = &lbr_usual_select,
+		.map = lbr_usual_map,
 		.depth = 32,
 		.format = LBR_FORMAT_INFO,
 	},
 	[PMU_EXT_LBR_MODEL_ARCH] = {
 		.select = &arch_control,
-		.map = later_map,
+		.map = lbr_usual_map,
 		.depth = 32,
 		.format = LBR_FORMAT_ARCH,
 	},
 	[PMU_EXT_LBR_MODEL_AMD] = {
 		.select = &amd_select,
-		.map = later_map,
+		.map = lbr_usual_map,
 		.refused = PERF_SAMPLE_BRANCH_ABORT_TX | PERF_SAMPLE_BRANCH_IN_TX |
 			   PERF_SAMPLE_BRANCH_NO_TX | PERF_SAMPLE_BRANCH_CALL_STACK |
 			   PERF_SAMPLE_BRANCH_NO_FLAGS | PERF_SAMPLE_BRANCH_NO_CYCLES,
