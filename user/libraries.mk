@@ -2,13 +2,19 @@
 # The libraries that pmu-user can do without. Each is left out if a program that uses the
 # newest thing that we need of it does not link, or if it is named in WITHOUT.
 
-OPTIONAL := zydis libipt opencsd libmnl
+OPTIONAL := zydis capstone libipt opencsd libmnl
 
 zydis-header   := Zydis/Zydis.h
 zydis-probe    := !ZydisDecoderDecodeFull(0, 0, 0, 0, 0)
 zydis-link     := -lZydis
-zydis-sources  := user/lib/isa/disasm.c
-zydis-loss     := Zydis 4: no validate
+zydis-sources  := user/lib/isa/x86.c
+zydis-loss     := Zydis 4: no validate of x86 code
+
+capstone-header  := capstone/capstone.h
+capstone-probe   := cs_regs_access(0, 0, 0, 0, 0, 0)
+capstone-link    := -lcapstone
+capstone-sources := user/lib/isa/arm64.c
+capstone-loss    := Capstone 4: no validate of arm64 code
 
 libipt-header  := intel-pt.h
 libipt-probe   := pt_insn_event(0, 0, 0)

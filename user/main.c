@@ -18,9 +18,9 @@ bool called_as_perf;
 static void print_version(FILE *out, struct argp_state *unused)
 {
 	fputs("pmu-user " PMU_EXT_VERSION "\n", out);
-	fprintf(out, "Built in: libelf zstd json-c%s%s%s%s\n", WITH_zydis ? " Zydis" : "",
-		WITH_libipt ? " libipt" : "", WITH_opencsd ? " OpenCSD" : "",
-		WITH_libmnl ? " libmnl" : "");
+	fprintf(out, "Built in: libelf zstd json-c%s%s%s%s%s\n", WITH_zydis ? " Zydis" : "",
+		WITH_capstone ? " Capstone" : "", WITH_libipt ? " libipt" : "",
+		WITH_opencsd ? " OpenCSD" : "", WITH_libmnl ? " libmnl" : "");
 }
 
 static void print_usage(FILE *out)

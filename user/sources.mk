@@ -36,4 +36,5 @@ USER_CFLAGS   := -std=gnu11 -fno-strict-aliasing -Wall -Wextra -Wshadow \
 		 -Wmissing-prototypes -Wno-unused-parameter -Wno-missing-field-initializers
 # A static libelf needs zlib, and glibc before 2.34 keeps threads and timers apart.
 NEEDED_LDLIBS := -Wl,--as-needed -lelf -lz -lzstd -ljson-c -lm -lrt -pthread
-USER_LDLIBS   := $(NEEDED_LDLIBS) -lZydis -lopencsd_c_api -lmnl $(if $(filter x86,$(USER_ARCH)),-lipt)
+USER_LDLIBS   := $(NEEDED_LDLIBS) -lZydis -lcapstone -lopencsd_c_api -lmnl \
+		 $(if $(filter x86,$(USER_ARCH)),-lipt)

@@ -134,6 +134,12 @@ static int conclude(const struct options *options, const struct judge_report *re
 	return EXIT_BAD_INPUT;
 }
 
+static int refuse_without(const char *library)
+{
+	error(0, 0, "checking" NEEDS_LIBRARY("%s"), library);
+	return EXIT_BAD_INPUT;
+}
+
 static int validate_file(const struct options *options)
 {
 	struct judged_file judged;
@@ -151,7 +157,10 @@ static int validate_file(const struct options *options)
 	if (perf_file_warning(file))
 		error(0, 0, "warning: %s", perf_file_warning(file));
 	judge_require(judged.judge, options->min_checked);
-	status = conclude(options, judge_report(judged.judge), damaged ? why.text : NULL);
+	if (judge_lacks(judged.judge))
+		status = refuse_without(judge_lacks(judged.judge));
+	else
+		status = conclude(options, judge_report(judged.judge), damaged ? why.text : NULL);
 	judge_file_release(&judged);
 	perf_file_close(file);
 	return status;
@@ -159,14 +168,13 @@ static int validate_file(const struct options *options)
 
 static int run_validate(int argc, char **argv)
 {
+	const char *lacked = disasm_lacks(perf_arch_named(NULL));
 	struct options options = { .min_checked = -1 };
 
 	argp_parse(&parser, argc, argv, 0, NULL, &options);
-	if (!WITH_zydis) {
-		error(0, 0, "checking" NEEDS_LIBRARY("Zydis"));
-		return EXIT_BAD_INPUT;
-	}
-	return options.path ? validate_file(&options) : validate_module(options.trigger);
+	if (options.path)
+		return validate_file(&options);
+	return lacked ? refuse_without(lacked) : validate_module(options.trigger);
 }
 
 static const struct command command = {

@@ -45,13 +45,15 @@ with_program()
 		python3 "$ROOT/selftests/cli/read/$1"
 }
 
-# Recordings that say what kind of trace they would hold.
+# Recordings that say what kind of trace they would hold, or what machine made them.
 python3 - <<'END'
-from perfdata import attr, file_mode, record, words
+from perfdata import ARCH, attr, file_mode, record, words
 
 for name, kind in ("pt", 1), ("etm", 3):
     with open(name + ".data", "wb") as file:
         file.write(file_mode(attr(1), record(70, words(kind))))
+with open("arm64.data", "wb") as file:
+    file.write(file_mode(attr(1), record(68), b"aarch64", ARCH))
 END
 
 build glibc-2.28 gcc ''
@@ -60,10 +62,11 @@ lacks libipt trace pt.data
 lacks OpenCSD trace etm.data
 build glibc-2.28 clang-19 ''
 build bullseye gcc 'libipt libmnl'
-build trixie clang-19 'Zydis OpenCSD libmnl' WITHOUT=libipt
+build trixie clang-19 'Zydis OpenCSD libmnl' WITHOUT='libipt capstone'
 lacks libipt trace pt.data
-build trixie gcc 'Zydis libipt OpenCSD libmnl'
-for test in trace_{pt,etm,captures}_test.py validate_test.py; do
+lacks Capstone validate arm64.data
+build trixie gcc 'Zydis Capstone libipt OpenCSD libmnl'
+for test in trace_{pt,etm,captures}_test.py validate{,_arm64}_test.py; do
 	with_program "$test"
 done
 finish

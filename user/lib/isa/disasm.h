@@ -1,76 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What Zydis says of an x86 instruction. Samples are judged by this, and never
- * by the engine's decoder, so that a fault in that cannot hide itself.
+ * What Zydis says of an x86 instruction, or Capstone of an A64 one. Samples are judged by
+ * this, and never by an engine's decoder, so that a fault in that cannot hide itself.
  */
 #ifndef PMU_USER_ISA_DISASM_H
 #define PMU_USER_ISA_DISASM_H
 
-#include "user/lib/perfdata/record.h"
+#include "user/lib/isa/insn.h"
 
-#define DISASM_MAX_LEN		15
-#define DISASM_MAX_ACCESSES	4
-#define DISASM_TEXT_SIZE	96
-
-enum insn_class {
-	INSN_PLAIN,
-	INSN_INVALID,		/* the bytes are no instruction */
-	INSN_TRAP,		/* never completes: ud2, hlt */
-	INSN_COND,
-	INSN_JUMP,
-	INSN_IND_JUMP,
-	INSN_CALL,
-	INSN_ZERO_CALL,		/* a call to the next instruction */
-	INSN_IND_CALL,
-	INSN_RETURN,
-	INSN_SYSCALL,
-	INSN_SYSRET,
-	INSN_INT,
-	INSN_IRET,
-	INSN_NR_CLASSES
-};
-
-/* Sets of classes. */
-#define INSN_BRANCHES	(BIT(INSN_NR_CLASSES) - BIT(INSN_COND))
-#define INSN_DIRECT	(BIT(INSN_COND) | BIT(INSN_JUMP) | BIT(INSN_CALL) | BIT(INSN_ZERO_CALL))
-
-struct insn_bytes {
-	const u8 *bytes;
-	size_t size;		/* how many may be read */
-	bool legacy;		/* 32-bit code */
-};
-
-struct insn {
-	s32 displacement;	/* of a direct branch's target, from the next instruction */
-	u8 len;
-	u8 class;		/* enum insn_class */
-	bool pushes;
-	bool sets_stack_top;	/* loads the stack pointer, or overwrites the word there */
-};
-
-/* One memory operand, written or implied. */
-struct insn_access {
-	u64 addr;
-	unsigned int width;	/* bytes */
-	bool load;
-	bool store;
-	bool addr_known;
-	bool needs_regs;	/* the address would be known with more registers */
-	bool partial;		/* masked or piecemeal, so that any part may be reported */
-};
-
-struct insn_accesses {
-	struct insn_access operands[DISASM_MAX_ACCESSES];
-	unsigned int count;
-	bool locked;
-};
-
-/* The state before an instruction, as far as it is known. */
-struct insn_state {
-	u64 ip;
-	struct perf_regs regs;
-	u64 fs_base;		/* 0: unknown */
-};
+/* The library that @arch's code needs, if this build is without it; else NULL. */
+const char *disasm_lacks(enum perf_arch arch);
 
 /**
  * disasm_insn() - Decode an instruction's length and control flow.
@@ -90,7 +29,7 @@ void disasm_accesses(const struct insn_bytes *code, const struct insn_state *sta
 		     struct insn_accesses *accesses);
 
 /**
- * disasm_text() - Disassemble an instruction in AT&T syntax, as perf does.
+ * disasm_text() - Disassemble an instruction; for x86 in AT&T syntax, as perf does.
  * @code: The instruction.
  * @addr: Where it is.
  * @text: Receives the text, or "(bad)".
@@ -120,17 +59,5 @@ unsigned int insn_class_type(enum insn_class class);
  * Return: BIT(class) for each.
  */
 unsigned int insn_filter_classes(u64 filter);
-
-/**
- * insn_target() - Where a direct branch goes.
- * @insn: The branch.
- * @addr: Where it is.
- *
- * Return: The address.
- */
-static inline u64 insn_target(const struct insn *insn, u64 addr)
-{
-	return addr + insn->len + insn->displacement;
-}
 
 #endif /* PMU_USER_ISA_DISASM_H */

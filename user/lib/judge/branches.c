@@ -64,7 +64,7 @@ static const char *level_fault(const struct walk *walk)
 
 	if (judge->from_engine && (kernel || is_kernel_address(entry->from)))
 		return "a kernel address, but the engine runs in user mode alone";
-	if (!judge->x86 || judge->legacy || wants_level(walk, kernel))
+	if (!judge->machine || judge->machine->narrow || wants_level(walk, kernel))
 		return NULL;
 	return kernel ? "a branch into the kernel, which the filter leaves out" :
 			"a branch in user mode, which the filter leaves out";
@@ -134,7 +134,8 @@ static void check_return(struct walk *walk)
 	walk->nr_open_calls = 0;
 	if (judge_follows_call(judge, to))
 		judge_right(judge, CHECK_TARGET);
-	else if (expected && !judge_site(judge, to).obstacle.reason)
+	else if (expected && !walk->source.insn.redirects_return &&
+		 !judge_site(judge, to).obstacle.reason)
 		show_entry(walk, judge_wrong(judge, CHECK_TARGET,
 					     "its call leaves a return to %#llx", expected));
 	else

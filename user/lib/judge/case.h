@@ -34,7 +34,7 @@ struct path {
 	enum judge_verdict verdict;
 	struct obstacle obstacle;	/* if unchecked */
 	u64 blocker;			/* if wrong: where the straightest way ends */
-	bool redirects_return;		/* it may have changed the word atop the stack */
+	bool redirects_return;		/* as in struct insn */
 };
 
 struct cached_insn {
@@ -52,8 +52,9 @@ struct cached_path {
 
 struct judge {
 	struct maps *maps;
-	bool x86;
-	bool legacy;		/* a 32-bit kernel */
+	const struct machine *machine;	/* that recorded; NULL for one that is not judged */
+	bool machine_assumed;		/* until an executable tells */
+	const char *lacked;
 	struct judge_report report;
 	void *files;		/* the report's, as a tsearch() tree */
 	struct judge_fault unshown;	/* stands in for those past the report's last */

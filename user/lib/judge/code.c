@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads the sampled process's code, and searches it for a way between two addresses. */
-#include <elf.h>
-
 #include "user/lib/judge/case.h"
 
 /* A search gives up after this many instructions, or this many branch targets. */
@@ -16,47 +14,70 @@ struct search {
 	unsigned int steps;
 };
 
-static void decode_site(struct judge *judge, struct site *site)
+static struct insn decode(struct judge *judge, const struct insn_bytes *code)
 {
 	struct cached_insn *cached;
 
 	/* The end of a mapping can cut an instruction that is whole in another. */
-	if (site->code.size < DISASM_MAX_LEN) {
-		site->insn = disasm_insn(&site->code);
-		return;
+	if (code->size < DISASM_MAX_LEN)
+		return disasm_insn(code);
+	cached = &judge->insns[hash_bits((uintptr_t)code->bytes, JUDGE_INSN_CACHE_BITS)];
+	if (cached->bytes != code->bytes)
+		*cached = (struct cached_insn){ code->bytes, disasm_insn(code) };
+	return cached->insn;
+}
+
+static void decode_site(struct judge *judge, struct site *site)
+{
+	if (site->addr & (judge->machine->alignment - 1))
+		site->insn = (struct insn){ .class = INSN_INVALID };
+	else
+		site->insn = decode(judge, &site->code);
+	if (site->insn.class == INSN_UNKNOWN)
+		site->obstacle.reason = REASON_UNKNOWN_INSN;
+}
+
+/* False if the file's code is not to be judged, as that of a namesake on another machine. */
+static bool find_arch(struct judge *judge, struct image *image, enum perf_arch *arch)
+{
+	unsigned int elf_machine = image_machine(image);
+	const char *lacked;
+
+	if (judge->machine_assumed && machine_for_elf(elf_machine)) {
+		judge->machine = machine_for_elf(elf_machine);
+		judge->machine_assumed = false;
 	}
-	cached = &judge->insns[hash_bits((uintptr_t)site->code.bytes, JUDGE_INSN_CACHE_BITS)];
-	if (cached->bytes != site->code.bytes)
-		*cached = (struct cached_insn){ site->code.bytes, disasm_insn(&site->code) };
-	site->insn = cached->insn;
+	*arch = machine_runs(judge->machine, elf_machine);
+	lacked = disasm_lacks(*arch);
+	if (lacked)
+		judge->lacked = lacked;
+	return *arch != PERF_ARCH_OTHER && !lacked;
 }
 
 static struct obstacle find_code(struct judge *judge, u64 addr, struct insn_bytes *bytes)
 {
-	unsigned int mode = judge_cpumode(judge), machine;
+	unsigned int mode = judge_cpumode(judge);
 	enum image_status status;
 	struct code code;
 
-	if (!judge->x86)
-		return (struct obstacle){ .reason = REASON_NOT_X86 };
+	if (!judge->machine)
+		return (struct obstacle){ .reason = REASON_FOREIGN };
 	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
 		return (struct obstacle){ .reason = REASON_GUEST };
 	status = maps_code(judge->maps, judge->sample->pid, addr, &code);
 	/* Old recordings start the kernel's mapping at 0. */
-	if (status == IMAGE_KERNEL && !judge->legacy && !is_kernel_address(addr))
+	if (status == IMAGE_KERNEL && !judge->machine->narrow && !is_kernel_address(addr))
 		status = IMAGE_UNMAPPED;
 	if (status == IMAGE_KERNEL || status == IMAGE_UNMAPPED)
 		code.image = NULL;
 	if (status)
 		return (struct obstacle){ (enum judge_reason)status, code.image };
-	machine = image_machine(code.image);
-	if (machine != EM_X86_64 && machine != EM_386 && machine != EM_NONE)
-		return (struct obstacle){ REASON_NOT_X86, code.image };
+	if (!find_arch(judge, code.image, &bytes->arch))
+		return (struct obstacle){ REASON_FOREIGN, code.image };
 	/* The bytes may run on into the next mapping, as after an mprotect() of a part. */
 	image_bytes(code.image, code.offset, &bytes->size);
 	bytes->size = MIN(bytes->size, code.size + DISASM_MAX_LEN);
 	bytes->bytes = code.bytes;
-	bytes->legacy = machine == EM_386 || judge->legacy;
 	return (struct obstacle){};
 }
 
@@ -148,7 +169,7 @@ static bool run_from(struct judge *judge, struct search *search, u64 start)
 			return false;
 		}
 		pushed = site.insn.pushes;
-		path->redirects_return |= site.insn.sets_stack_top;
+		path->redirects_return |= site.insn.redirects_return;
 	}
 	path->redirects_return |= pushed;
 	return true;

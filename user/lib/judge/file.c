@@ -49,11 +49,12 @@ int judge_file(struct judged_file *judged, struct perf_file *file, const char *s
 {
 	struct judge_event event = {};
 	struct perf_record record;
-	int status;
+	int status = 0;
 
 	replay_start(&judged->replay, file, symfs, "validating", false);
 	judged->judge = judge_new(judged->replay.maps, perf_file_info(file)->arch);
-	while ((status = replay_next(&judged->replay, &record, why)) > 0) {
+	while (!judge_lacks(judged->judge) &&
+	       (status = replay_next(&judged->replay, &record, why)) > 0) {
 		if (record.type != PERF_RECORD_SAMPLE)
 			continue;
 		if (event.attr != &record.event->attr)

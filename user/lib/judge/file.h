@@ -19,6 +19,7 @@ struct judged_file {
  * @why: Receives the cause of a failure.
  *
  * Return: 0, or -1 if the file is damaged, once all that was readable is judged.
+ *	It ends early if judge_lacks() a library.
  */
 int judge_file(struct judged_file *judged, struct perf_file *file, const char *symfs,
 	       struct failure *why);

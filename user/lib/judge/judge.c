@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The judge's bookkeeping. */
-#include <fnmatch.h>
 #include <search.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -178,13 +177,19 @@ void judge_require(struct judge *judge, double percent)
 	judge->report.min_checked = percent;
 }
 
+const char *judge_lacks(const struct judge *judge)
+{
+	return judge->lacked;
+}
+
 struct judge *judge_new(struct maps *maps, const char *arch)
 {
 	struct judge *judge = must(calloc(1, sizeof(*judge)));
 
 	judge->maps = maps;
-	judge->legacy = arch && !fnmatch("i?86", arch, 0);
-	judge->x86 = !arch || judge->legacy || !strcmp(arch, "x86_64");
+	judge->machine = machine_of(perf_arch_named(arch));
+	judge->machine_assumed = !arch;
+	judge->lacked = arch ? disasm_lacks(perf_arch_named(arch)) : NULL;
 	return judge;
 }
 

@@ -13,7 +13,7 @@ struct judge;
 /**
  * judge_new() - Start with nothing counted.
  * @maps: The address spaces, which the caller keeps up to date.
- * @arch: The recording machine, as uname -m; NULL for x86-64.
+ * @arch: The recording machine, as uname -m. If NULL, the first executable tells.
  *
  * Return: The judge.
  */
@@ -24,6 +24,9 @@ struct judge *judge_new(struct maps *maps, const char *arch);
  * @judge: The judge.
  */
 void judge_free(struct judge *judge);
+
+/* A library that the samples need and this build is without, or NULL. */
+const char *judge_lacks(const struct judge *judge);
 
 /* Sets the report's min_checked, which is 0 at first. */
 void judge_require(struct judge *judge, double percent);

@@ -169,13 +169,16 @@ static void check_instruction(struct judge *judge, const struct site *site,
 	struct insn_accesses accesses;
 	const char *fault;
 
+	if (!obstacle.reason) {
+		disasm_accesses(&site->code, &state, &accesses);
+		obstacle.reason = accesses.unknown ? REASON_UNKNOWN_INSN : REASON_NONE;
+	}
 	if (obstacle.reason) {
 		judge_blocked(judge, CHECK_ACCESS, obstacle);
 		if (claim->addr)
 			judge_blocked(judge, CHECK_ADDRESS, obstacle);
 		return;
 	}
-	disasm_accesses(&site->code, &state, &accesses);
 	if (!claim->addr && !claim->load && !claim->store) {
 		if (accesses.count)
 			judge_unchecked(judge, CHECK_ACCESS, REASON_NOT_REPORTED);

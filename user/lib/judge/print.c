@@ -24,12 +24,12 @@ static const struct label checks[JUDGE_NR_CHECKS] = {
 	[CHECK_DATA_SOURCE]	= { "data_source", "the data source is consistent" },
 	[CHECK_PHYSICAL]	= { "physical", "both addresses share a page offset" },
 	[CHECK_IBS]		= { "ibs", "raw IBS registers fit the sample" },
-	[CHECK_REGISTERS]	= { "registers", "mask, ip, cs and flags fit" },
+	[CHECK_REGISTERS]	= { "registers", "mask, ip, mode and flags fit" },
 	[CHECK_CALL_CHAIN]	= { "call_chain", "the call chain starts at the ip" },
 };
 
 static const struct label reasons[JUDGE_NR_REASONS] = {
-	[REASON_NOT_X86]	= { "not_x86", "code or registers of another architecture" },
+	[REASON_FOREIGN]	= { "not_x86", "code or registers of another architecture" },
 	[REASON_GUEST]		= { "guest", "code of a virtual machine" },
 	[REASON_EMPTY]		= { "empty", "an empty branch stack or entry" },
 	[REASON_INDIRECT]	= { "indirect", "a target that the code does not give" },
@@ -45,6 +45,8 @@ static const struct label reasons[JUDGE_NR_REASONS] = {
 				    "the address depends on state that no sample holds" },
 	[REASON_AFTER_FAULT]	= { "after_fault", "it builds on something that is wrong" },
 	[REASON_DEFERRED]	= { "deferred", "the deferred user frames came late, or never" },
+	[REASON_UNKNOWN_INSN]	= { "unknown_instruction",
+				    "an instruction that this build's Capstone does not know" },
 };
 
 static struct label reason_label(unsigned int reason)

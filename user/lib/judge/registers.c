@@ -1,15 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Checks that a sample's registers and call chain describe the same moment as its ip. */
 #include "user/lib/judge/case.h"
-#include "user/lib/perfdata/regs.h"
-
-#define GENERAL_REGS_64		0xff0fffULL
-#define GENERAL_REGS_32		0xffffULL
-#define XMM_REGS		GENMASK_ULL(63, PERF_X86_REG_XMM0)
-#define FLAGS_ALWAYS_SET	BIT_ULL(1)
-/* Bits 3 and 5 are reserved too, but the kernel keeps notes of its own in them. */
-#define FLAGS_ALWAYS_CLEAR	(BIT_ULL(15) | GENMASK_ULL(63, 22))
-#define USER_RING		3
 
 /* Precise hardware events take the ip from one moment and the rest from a later one. */
 static bool may_skid(const struct judge *judge)
@@ -20,19 +11,14 @@ static bool may_skid(const struct judge *judge)
 
 static const char *layout_fault(const struct judge *judge, const struct perf_regs *regs)
 {
-	u64 allowed = judge->legacy ? GENERAL_REGS_32 : GENERAL_REGS_64;
-	u64 flags;
+	const struct machine *machine = judge->machine;
+	u64 allowed = machine->general_regs | (judge->from_engine ? 0 : machine->other_regs);
 
-	if (!judge->from_engine)
-		allowed |= XMM_REGS;
 	if (!regs->mask || (regs->mask & ~allowed))
 		return "the mask is not one that this event can sample";
 	if (regs->abi > PERF_SAMPLE_REGS_ABI_64)
 		return "the ABI is neither 32-bit nor 64-bit";
-	if (perf_regs_get(regs, PERF_X86_REG_FLAGS, &flags) &&
-	    (flags & (FLAGS_ALWAYS_SET | FLAGS_ALWAYS_CLEAR)) != FLAGS_ALWAYS_SET)
-		return "the reserved bits of the flags are wrong";
-	return NULL;
+	return machine->regs_fault(regs);
 }
 
 /* @of_user: these are the user-mode registers, even if the sample is in the kernel. */
@@ -40,15 +26,16 @@ static const char *moment_fault(const struct judge *judge, const struct perf_reg
 				bool of_user)
 {
 	bool in_user = judge_cpumode(judge) == PERF_RECORD_MISC_USER;
+	const char *fault;
 	u64 value;
 
 	if (!in_user && judge_cpumode(judge) != PERF_RECORD_MISC_KERNEL)
 		return NULL;
-	if (perf_regs_get(regs, PERF_X86_REG_CS, &value) &&
-	    ((value & USER_RING) == USER_RING) != (in_user || of_user))
-		return "cs is of another privilege level";
+	fault = judge->machine->level_fault(regs, in_user || of_user);
+	if (fault)
+		return fault;
 	if ((in_user || !of_user) && (judge->sample->fields & PERF_SAMPLE_IP) &&
-	    perf_regs_get(regs, PERF_X86_REG_IP, &value) && value != judge->sample->ip)
+	    perf_regs_get(regs, judge->machine->ip_reg, &value) && value != judge->sample->ip)
 		return "the ip register is not the sample's ip";
 	return NULL;
 }
@@ -58,8 +45,8 @@ static void check_registers(struct judge *judge, const struct perf_regs *regs, b
 	const char *layout, *moment;
 	struct judge_fault *fault;
 
-	if (!judge->x86) {
-		judge_unchecked(judge, CHECK_REGISTERS, REASON_NOT_X86);
+	if (!judge->machine) {
+		judge_unchecked(judge, CHECK_REGISTERS, REASON_FOREIGN);
 		return;
 	}
 	if (regs->abi == PERF_SAMPLE_REGS_ABI_NONE) {

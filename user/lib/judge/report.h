@@ -30,7 +30,7 @@ enum judge_check {
 /* Why something was not checked. The values of enum image_status come first. */
 enum judge_reason {
 	REASON_NONE = IMAGE_OK,
-	REASON_NOT_X86 = IMAGE_NR_STATUSES,
+	REASON_FOREIGN = IMAGE_NR_STATUSES,
 	REASON_GUEST,
 	REASON_EMPTY,
 	REASON_INDIRECT,
@@ -44,6 +44,7 @@ enum judge_reason {
 	REASON_OPAQUE_ADDRESS,
 	REASON_AFTER_FAULT,
 	REASON_DEFERRED,
+	REASON_UNKNOWN_INSN,
 	JUDGE_NR_REASONS
 };
 

@@ -21,22 +21,42 @@ static const char *x86_reg_name(unsigned int reg, char *buf)
 	return buf;
 }
 
+enum perf_arch perf_arch_named(const char *name)
+{
+#ifdef __aarch64__
+	name = name ?: "aarch64";
+#endif
+	if (!name || !strcmp(name, "x86_64"))
+		return PERF_ARCH_X86_64;
+	if (strstr(name, "86"))
+		return PERF_ARCH_I386;
+	if (!strcmp(name, "aarch64") || !strcmp(name, "arm64"))
+		return PERF_ARCH_ARM64;
+	return strncmp(name, "arm", strlen("arm")) ? PERF_ARCH_OTHER : PERF_ARCH_ARM;
+}
+
 const char *regs_name(const char *arch, unsigned int reg, char buf[REG_NAME_SIZE])
 {
 	static const char *const arm64[] = { "lr", "sp", "pc" };
 	static const char *const arm[] = { "fp", "ip", "sp", "lr", "pc" };
 	const char *prefix = "reg";
 
-	if (!arch || strstr(arch, "86"))
+	switch (perf_arch_named(arch)) {
+	case PERF_ARCH_X86_64:
+	case PERF_ARCH_I386:
 		return x86_reg_name(reg, buf);
-	if (!strcmp(arch, "aarch64") || !strcmp(arch, "arm64")) {
-		if (reg - 30 < ARRAY_SIZE(arm64))
-			return arm64[reg - 30];
-		prefix = reg < 30 ? "x" : prefix;
-	} else if (!strncmp(arch, "arm", strlen("arm"))) {
+	case PERF_ARCH_ARM64:
+		if (reg - PERF_ARM64_REG_LR < ARRAY_SIZE(arm64))
+			return arm64[reg - PERF_ARM64_REG_LR];
+		prefix = reg < PERF_ARM64_REG_LR ? "x" : prefix;
+		break;
+	case PERF_ARCH_ARM:
 		if (reg - 11 < ARRAY_SIZE(arm))
 			return arm[reg - 11];
 		prefix = reg < 11 ? "r" : prefix;
+		break;
+	default:
+		break;
 	}
 	snprintf(buf, REG_NAME_SIZE, "%s%u", prefix, reg);
 	return buf;

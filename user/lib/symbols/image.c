@@ -98,11 +98,6 @@ static bool has_id(const struct build_id *id)
 	return memcmp(id, &none, sizeof(none)) != 0;
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-	return !strncmp(text, prefix, strlen(prefix));
-}
-
 static void close_file(struct image *image)
 {
 	elf_end(image->elf);

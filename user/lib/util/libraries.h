@@ -9,6 +9,9 @@
 #ifndef WITH_zydis
 #define WITH_zydis	1
 #endif
+#ifndef WITH_capstone
+#define WITH_capstone	1
+#endif
 #ifndef WITH_libipt
 #define WITH_libipt	1
 #endif

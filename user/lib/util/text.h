@@ -7,10 +7,16 @@
 #ifndef PMU_USER_TEXT_H
 #define PMU_USER_TEXT_H
 
-#include <stddef.h>
+#include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 
 struct json_object;
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}
 
 /**
  * text_escape() - Make a name safe to print.
