@@ -26,7 +26,8 @@ static void print_version(FILE *out, struct argp_state *unused)
 static void print_usage(FILE *out)
 {
 	fputs("Usage: pmu-user COMMAND [OPTION...]\n"
-	      "Branch stacks, data addresses and processor trace on any x86-64 machine.\n\n"
+	      "Branch stacks and data addresses on any x86-64 or arm64 machine, and processor\n"
+	      "trace on x86-64.\n\n"
 	      "Commands:\n", out);
 	for (const struct command *const *entry = commands; entry < commands_end; entry++)
 		fprintf(out, "  %-10s %s\n", (*entry)->name, (*entry)->summary);

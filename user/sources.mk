@@ -22,8 +22,9 @@ $(error pmu-user needs a compiler for x86-64 or arm64, which $(CC) is not)
 endif
 # A cross compiler with no libraries of its own borrows Debian's.
 ifeq ($(CROSS_DIR) $(if $(CROSS_DIR),$(shell $(CC) -print-file-name=libelf.so)),/arm64 libelf.so)
-override CC := $(CC) $(or $(shell $(ROOT)/selftests/setup/sysroot arm64), \
-	       $(error $(CC) has no libelf, and Debian's could not be fetched))
+SYSROOT := $(or $(shell $(ROOT)/selftests/setup/arm64-root), \
+	   $(error $(CC) has no libelf, and Debian's could not be fetched))
+override CC := $(CC) --sysroot=$(SYSROOT)
 endif
 endif
 

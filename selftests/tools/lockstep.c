@@ -88,9 +88,9 @@ static ssize_t peek(u64 addr, void *buf, size_t size)
 
 static void read_cpu(void)
 {
-	struct arch_stop stop;
+	struct arch_stop stop = {};
 
-	if (!arch_stop_read(state.tid, &stop))
+	if (!arch_stop_read(state.tid, false, &stop))
 		error(EXIT_BAD_INPUT, errno, "thread %d", state.tid);
 	state.cpu = stop.regs;
 }

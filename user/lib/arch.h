@@ -18,9 +18,20 @@
 struct arch_machine {
 	const char *name;	/* as uname -m */
 	u8 ip, sp, fp;
+	const char *reg_names;	/* those that can be sampled, for a message */
+	/* Stops show a thread's system call only to a tracer that has seen it begin. */
+	bool forgets_calls;
 };
 
 extern const struct arch_machine arch_machine;
+
+/* Either is empty if it is unknown. */
+struct arch_cpu {
+	char name[128];
+	char id[96];		/* as in perf's header */
+};
+
+void arch_cpu_read(struct arch_cpu *cpu);
 
 /* The counter that stamps processor trace, read after every earlier instruction. */
 u64 arch_trace_clock(void);
@@ -41,8 +52,15 @@ struct arch_stop {
 	struct user_regs_struct user;	/* for user/arch alone */
 };
 
-/* False if the thread has gone. */
-bool arch_stop_read(pid_t tid, struct arch_stop *stop);
+/**
+ * arch_stop_read() - Read the registers of a thread.
+ * @tid: The thread.
+ * @at_call: It is in a stop of PTRACE_SYSCALL, where only @stop's call is of use.
+ * @stop: Its last stop, or zeros. Receives this one.
+ *
+ * Return: False if the thread has gone.
+ */
+bool arch_stop_read(pid_t tid, bool at_call, struct arch_stop *stop);
 
 /* Gives the thread the registers of @stop, except that its call returns @result. */
 void arch_call_return(pid_t tid, const struct arch_stop *stop, s64 result);
@@ -85,14 +103,13 @@ const struct arch_loop *arch_loop(void);
 /* The bits of a register that the loop defines. */
 u64 arch_loop_defined_bits(unsigned int reg);
 
-/**
- * arch_loop_run() - Run the loop for ever, at first step by step.
- * @memory: What it accesses.
- * @step: Gets the CPU's registers before each instruction, until it returns false.
- *
- * Context: A process made for it, whose signals it takes over. @step runs in a handler.
- */
-void arch_loop_run(const struct arch_loop_memory *memory,
-		   bool (*step)(const u64 regs[ARCH_MAX_REGS]));
+/* What a frame holds as its return address, less any signature. */
+u64 arch_loop_return_address(u64 saved);
+
+/* Runs the loop for ever, in a process made for it. At first each instruction raises SIGTRAP. */
+void arch_loop_run(const struct arch_loop_memory *memory);
+
+/* For SIGTRAP's handler: gives @step the CPU's registers, and ends the stepping if it fails. */
+void arch_loop_trapped(void *context, bool (*step)(const u64 regs[ARCH_MAX_REGS]));
 
 #endif /* PMU_USER_ARCH_H */

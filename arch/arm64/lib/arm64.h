@@ -21,6 +21,8 @@ struct engine_vectors {
 	const u8 *p;		/* ARM64_NR_PREDICATES of @size bits; NULL unless SVE is live */
 	u32 size;		/* SVE's vector length, or else ARM64_NEON_SIZE */
 	u32 fpcr;
+	/* If SVE is not live, the vector length that it would get; Linux then zeroes the rest. */
+	u32 idle_size;
 };
 
 #endif /* PMU_EXT_ARM64_H */

@@ -14,7 +14,7 @@
 /* The kernel describes a frame's XSAVE image in bytes that FXSAVE leaves to software. */
 #define FRAME_NOTE_OFFSET	464
 
-const struct arch_abi arch_abi = { EM_X86_64, AUDIT_ARCH_X86_64 };
+const struct arch_abi arch_abi = { EM_X86_64, AUDIT_ARCH_X86_64, .smallest_stack = 2048 };
 
 static struct x86_xsave_layout layout;
 static bool can_read_bases;
@@ -108,6 +108,10 @@ bool arch_context_regs(const ucontext_t *context, struct engine_regs *regs)
 		regs->gpr[reg] = saved[places[reg]];
 	read_bases(regs->base);
 	return (u16)segments == USER_CS;
+}
+
+void arch_context_open_memory(void)
+{
 }
 
 bool arch_context_vectors(const ucontext_t *context, struct engine_vectors *state)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The loop whose every state is known. It steps itself with the trap flag. */
 #include <asm/perf_regs.h>
-#include <signal.h>
 #include <ucontext.h>
 
 #include "user/lib/arch.h"
@@ -14,8 +13,6 @@ struct loop_layout {
 	struct arch_loop code;
 	void (*run)(u8 *heap, u8 *shared, u64 tls_offset);
 };
-
-static bool (*step_hook)(const u64 regs[ARCH_MAX_REGS]);
 
 static const struct loop_layout *loop_layout(void)
 {
@@ -109,12 +106,17 @@ const struct arch_loop *arch_loop(void)
 	return &loop_layout()->code;
 }
 
+u64 arch_loop_return_address(u64 saved)
+{
+	return saved;
+}
+
 u64 arch_loop_defined_bits(unsigned int reg)
 {
 	return reg == PERF_REG_X86_FLAGS ? DEFINED_FLAGS : U64_MAX;
 }
 
-static void on_trap(int signal, siginfo_t *info, void *context)
+void arch_loop_trapped(void *context, bool (*step)(const u64 regs[ARCH_MAX_REGS]))
 {
 	static const u8 context_index[PERF_REG_X86_64_MAX] = {
 		REG_RAX, REG_RBX, REG_RCX, REG_RDX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_RIP,
@@ -129,20 +131,12 @@ static void on_trap(int signal, siginfo_t *info, void *context)
 	regs[PERF_REG_X86_FLAGS] &= ~TRAP_FLAG;
 	regs[PERF_REG_X86_CS] = (u16)gregs[REG_CSGSFS];
 	regs[PERF_REG_X86_SS] = (u64)gregs[REG_CSGSFS] >> 48;
-	if (!step_hook(regs))
+	if (!step(regs))
 		gregs[REG_EFL] &= ~TRAP_FLAG;
 }
 
-void arch_loop_run(const struct arch_loop_memory *memory,
-		   bool (*step)(const u64 regs[ARCH_MAX_REGS]))
+void arch_loop_run(const struct arch_loop_memory *memory)
 {
-	struct sigaction action = { .sa_sigaction = on_trap, .sa_flags = SA_SIGINFO };
-	sigset_t none;
-
-	step_hook = step;
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
-	sigaction(SIGTRAP, &action, NULL);
 	loop_layout()->run(memory->heap, memory->shared,
 			   (uintptr_t)memory->thread_local - (uintptr_t)__builtin_thread_pointer());
 }

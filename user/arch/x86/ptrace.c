@@ -22,7 +22,7 @@ struct arch_vector_room {
 	struct x86_xsave_layout layout;
 };
 
-bool arch_stop_read(pid_t tid, struct arch_stop *stop)
+bool arch_stop_read(pid_t tid, bool at_call, struct arch_stop *stop)
 {
 	const struct user_regs_struct *user = &stop->user;
 

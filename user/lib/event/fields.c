@@ -60,17 +60,18 @@ int branch_filter_parse(const char *text, u64 *filter, struct failure *why)
 
 static u64 lookup_reg(const char *word)
 {
+	bool x86 = perf_arch_named(NULL) == PERF_ARCH_X86_64;
 	char buf[REG_NAME_SIZE];
 
 	for (unsigned int reg = 0; reg < 64; reg++) {
 		const char *name = regs_name(NULL, reg, buf);
 
 		if (engine_perf_regs & BIT_ULL(reg)) {
-			if (!strcasecmp(word, name) || (reg <= PERF_X86_REG_FLAGS &&
+			if (!strcasecmp(word, name) || (x86 && reg <= PERF_X86_REG_FLAGS &&
 							strchr("rRe", *word) &&
 							!strcasecmp(word + 1, name)))
 				return BIT_ULL(reg);
-		} else if (reg >= PERF_X86_REG_XMM0 && strlen(word) == strcspn(name, "_") &&
+		} else if (x86 && reg >= PERF_X86_REG_XMM0 && strlen(word) == strcspn(name, "_") &&
 			   !strncasecmp(word, name, strlen(word))) {
 			return 3ULL << reg;
 		}
@@ -80,7 +81,7 @@ static u64 lookup_reg(const char *word)
 
 int regs_parse(const char *text, u64 *mask, struct failure *why)
 {
-	return parse_list(text, lookup_reg,
-			  "a register; use ax, bx, cx, dx, si, di, bp, sp, ip, flags, cs, ss, r8-r15 or xmm0-xmm15",
-			  mask, why);
+	if (parse_list(text, lookup_reg, "a register", mask, why))
+		return fail(why, "%s; use %s", why->text, arch_machine.reg_names);
+	return 0;
 }

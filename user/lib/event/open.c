@@ -4,7 +4,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "uapi/pmu_ext.h"
+#include "kmod/lib/branch/model.h"
+#include "user/lib/arch.h"
 #include "user/lib/event/open.h"
 #include "user/lib/util/read_line.h"
 
@@ -129,11 +130,22 @@ static void explain_invalid(const struct perf_event_attr *attr, struct failure *
 			    "the kernel calls its terms, modifiers, branch filter or sample fields invalid");
 }
 
+int event_check_model(u64 model, struct failure *why)
+{
+	if (model >= PMU_EXT_LBR_NR_MODELS || lbr_models[model].depth)
+		return 0;
+	return fail(why, "the %s model is of an x86 CPU; on %s there is only exact",
+		    event_term_value_name("model", model), arch_machine.name);
+}
+
 /* Whether a term of the module's is at fault by itself. */
 static bool explain_term(const struct event_spec *spec, struct failure *why)
 {
 	const struct term *terms = pmu_module_terms(spec->pmu), *term = NULL;
 
+	if (terms == lbr_terms &&
+	    event_check_model(PMU_EXT_TERM_GET(&spec->attr, PMU_EXT_LBR_MODEL), why))
+		return true;
 	if (terms)
 		terms_check(terms, &spec->attr, &term);
 	if (term && term->help)

@@ -59,4 +59,7 @@ void event_explain(const struct event_spec *spec, pid_t pid, int err, struct fai
  */
 bool event_sysctl(const char *name, long *value);
 
+/* Fails for a model of ext_lbr that belongs to another architecture. */
+int event_check_model(u64 model, struct failure *why);
+
 #endif /* PMU_USER_EVENT_OPEN_H */

@@ -80,7 +80,7 @@ const char *branch_filter_name(unsigned int bit);
 
 /**
  * regs_parse() - Parse the argument of -I or --user-regs.
- * @text: x86 names such as "ax,ip,r8", in any case; "rax" is "ax".
+ * @text: This machine's names, such as "ax,ip,r8" or "x0,pc", in any case; "rax" is "ax".
  * @mask: Receives the mask.
  * @why: Receives the cause of a failure.
  *

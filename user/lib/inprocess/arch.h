@@ -17,9 +17,16 @@ long arch_syscall(long nr, long a, long b, long c, long d, long e, long f);
 /* As in sys(SYS_close, fd). */
 #define sys(...)	SYS_WITH_SIX(__VA_ARGS__, 0, 0, 0, 0, 0, 0)
 
+/* Of 8 bytes. The kernel reads the set before it finds that the request has no meaning. */
+static inline bool sys_can_read(u64 addr)
+{
+	return addr && sys(SYS_rt_sigprocmask, -1, addr, NULL, sizeof(u64)) == -EINVAL;
+}
+
 struct arch_abi {
 	u16 elf_machine;
 	u32 audit;		/* as a seccomp filter sees it */
+	u32 smallest_stack;	/* that sigaltstack() takes */
 };
 
 extern const struct arch_abi arch_abi;
@@ -45,6 +52,9 @@ void arch_context_init(unsigned long hwcap2);
 
 /* Where the calling thread stood. Returns false for 32-bit code, which has no engine. */
 bool arch_context_regs(const ucontext_t *context, struct engine_regs *regs);
+
+/* Lets the handler read memory whatever its tags are, until it returns. */
+void arch_context_open_memory(void);
 
 /* Points @state into the signal's frame. */
 bool arch_context_vectors(const ucontext_t *context, struct engine_vectors *state);

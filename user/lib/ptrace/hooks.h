@@ -14,10 +14,13 @@ struct traced_thread {
 	struct traced_clock clock;
 
 	/* The rest is the tracer's own. */
+	struct arch_stop stop;		/* its last */
 	struct traced_repair repair;
 	bool continued_call;		/* it has made a call that its program did not */
 	bool newborn;			/* it has yet to leave its first stop */
-	bool interrupted;		/* and not stopped yet */
+	bool interrupted;		/* for a tick or a deadline, and not stopped yet */
+	bool stop_due;			/* likewise, for any reason */
+	bool calls_watched;		/* it will stop at the next call's beginning or end */
 	bool root;			/* its process was named by the caller */
 };
 

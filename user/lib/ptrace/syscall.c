@@ -309,6 +309,16 @@ static bool needs_restart(pid_t tid, const struct arch_call *call)
 	       (call->result == -ERESTART_RESTARTBLOCK && may_have_own_filter(tid));
 }
 
+static bool restart_compat(pid_t tid, const struct arch_stop *stop)
+{
+	bool broken = stop->leaving_call && stop->call.result == -EINTR &&
+		      !arch_compat_call_is_done(&stop->call);
+
+	if (broken)
+		arch_call_return(tid, stop, -ERESTARTNOHAND);
+	return broken;
+}
+
 void traced_repair_abandon(struct traced_repair *repair, pid_t tid)
 {
 	if (repair->transfer)
@@ -322,8 +332,7 @@ void traced_repair_stop(struct traced_repair *repair, pid_t tid, const struct ar
 	if (repair->state == REPAIR_NONE && !stop->leaving_call)
 		return;
 	if (!stop->native) {
-		if (stop->call.result == -EINTR && !arch_compat_call_is_done(&stop->call))
-			arch_call_return(tid, stop, -ERESTARTNOHAND);
+		restart_compat(tid, stop);
 	} else if (has_handler(tid, signal)) {
 		/* It would have broken the call without us. */
 		traced_repair_abandon(repair, tid);
@@ -336,47 +345,54 @@ void traced_repair_stop(struct traced_repair *repair, pid_t tid, const struct ar
 	}
 }
 
-static void leave_transfer(struct traced_repair *repair, pid_t tid, s64 result)
+static void leave_transfer(struct traced_repair *repair, pid_t tid, struct arch_stop *stop)
 {
-	struct arch_stop stop = repair->original;
+	s64 result = stop->call.result;
 	bool whole = result == (s64)repair->piece;
 
-	stop.call.result += MAX(result, 0);
-	arch_call_return(tid, &stop, stop.call.result);
+	*stop = repair->original;
+	stop->call.result += MAX(result, 0);
+	arch_call_return(tid, stop, stop->call.result);
 	*repair = (struct traced_repair){ 0 };
 	if (whole)
-		continue_transfer(repair, tid, &stop);
+		continue_transfer(repair, tid, stop);
 	else if (result > 0 || result <= -ERESTARTSYS || result == -EINTR)
 		ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
 }
 
-static void leave_wait(struct traced_repair *repair, pid_t tid, const struct arch_stop *stop,
-		       u64 now)
+/* Returns whether the call is to be restarted. */
+static bool leave_wait(struct traced_repair *repair, pid_t tid, const struct arch_stop *stop,
+		       u64 began, u64 now)
 {
 	const struct waiting_call *kind = find_waiting_call(&stop->call);
 	bool broken = kind && needs_restart(tid, &stop->call);
 
-	if (broken && now < repair->deadline) {
-		/* This stop has used up any interrupt, and only a stop can restart the call. */
-		repair->state = REPAIR_BROKEN;
-		ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
-		return;
+	if (broken && (!repair->deadline || now < repair->deadline)) {
+		restart_wait(repair, tid, stop, began);
+		return true;
 	}
 	if (broken)
 		arch_call_return(tid, stop, kind->timed_out);
 	*repair = (struct traced_repair){ 0 };
+	return false;
 }
 
-void traced_repair_syscall(struct traced_repair *repair, pid_t tid, u64 now)
+void traced_repair_syscall(struct traced_repair *repair, pid_t tid, struct arch_stop *stop,
+			   u64 now)
 {
-	struct arch_stop stop;
+	u64 began = repair->entered;
 
-	if (repair->state == REPAIR_RESTARTING)
+	repair->entered = 0;
+	if (repair->state == REPAIR_RESTARTING) {
 		repair->state = REPAIR_IN_CALL;
-	else if (!arch_stop_read(tid, &stop))
-		*repair = (struct traced_repair){ 0 };
-	else if (repair->transfer)
-		leave_transfer(repair, tid, stop.call.result);
-	else
-		leave_wait(repair, tid, &stop, now);
+		repair->entered = now;
+	} else if (repair->transfer) {
+		leave_transfer(repair, tid, stop);
+	} else if (repair->state == REPAIR_NONE && !stop->leaving_call) {
+		repair->entered = stop->call.nr < 0 ? 0 : now;
+	} else if (stop->native ? leave_wait(repair, tid, stop, began, now) :
+				  restart_compat(tid, stop)) {
+		/* The kernel restarts a call only on its way to a signal or a stop. */
+		ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+	}
 }

@@ -9,6 +9,9 @@
  *
  * A repair only ever repeats the call that the program made: its seccomp filter
  * may forbid any other.
+ *
+ * Where the machine forgets calls, the tracer stops at the beginning and the end of
+ * every one, and a wait is repaired at its end.
  */
 #ifndef PMU_USER_PTRACE_SYSCALL_H
 #define PMU_USER_PTRACE_SYSCALL_H
@@ -19,7 +22,6 @@ enum traced_repair_state {
 	REPAIR_NONE,
 	REPAIR_RESTARTING,	/* the thread is about to make the call again */
 	REPAIR_IN_CALL,
-	REPAIR_BROKEN,		/* broken anew; another stop is due */
 };
 
 /* One thread's repair; all zeros when there is none. Times are CLOCK_MONOTONIC, in ns. */
@@ -29,6 +31,7 @@ struct traced_repair {
 	struct arch_stop original;	/* with the count so far as its result */
 	u64 piece;			/* the bytes that the changed call asks for */
 	u64 deadline;			/* of the original call's timeout; 0 for none */
+	u64 entered;			/* of a call that was seen to begin, and not to end */
 };
 
 /**
@@ -46,12 +49,14 @@ void traced_repair_stop(struct traced_repair *repair, pid_t tid, const struct ar
 			int signal, u64 began);
 
 /**
- * traced_repair_syscall() - Follow a thread into or out of a repeated call.
+ * traced_repair_syscall() - Follow a thread into or out of a call.
  * @repair: The thread's state.
  * @tid: The thread, in a system call stop.
+ * @stop: Its registers, which are changed as the thread's are.
  * @now: The time.
  */
-void traced_repair_syscall(struct traced_repair *repair, pid_t tid, u64 now);
+void traced_repair_syscall(struct traced_repair *repair, pid_t tid, struct arch_stop *stop,
+			   u64 now);
 
 /**
  * traced_repair_abandon() - Give a thread its own registers back, before it is let go.

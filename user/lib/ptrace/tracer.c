@@ -39,6 +39,7 @@ struct session {
 
 static void interrupt(struct traced_thread *thread)
 {
+	thread->stop_due = true;
 	/* It fails only if a thread that we do not trace has taken the id. */
 	if (ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL))
 		traced_clock_disown(&thread->clock);
@@ -73,16 +74,19 @@ static bool would_take_signal(const struct traced_thread *thread)
 	return false;
 }
 
-static void resume(struct session *session, const struct traced_thread *thread, long signal)
+static void resume(struct session *session, struct traced_thread *thread, long signal)
 {
+	bool goes_on = !session->ending || thread->stop_due;
+
 	/*
 	 * Such a signal has woken another thread, which would be left with a bare
 	 * EINTR and no stop at which to repair it. So make that one stop.
 	 */
 	if (session->threads.count > 1 && would_take_signal(thread))
 		stop_threads_awake(session, thread->pid);
-	ptrace(thread->repair.state == REPAIR_NONE ? PTRACE_CONT : PTRACE_SYSCALL, thread->tid,
-	       NULL, signal);
+	thread->calls_watched = thread->repair.state != REPAIR_NONE ||
+				(arch_machine.forgets_calls && goes_on);
+	ptrace(thread->calls_watched ? PTRACE_SYSCALL : PTRACE_CONT, thread->tid, NULL, signal);
 }
 
 static void repair(struct session *session, struct traced_thread *thread,
@@ -127,18 +131,24 @@ static void on_tick(struct session *session, struct traced_thread *thread,
 static void on_signal_stop(struct session *session, struct traced_thread *thread, int signal,
 			   bool tick)
 {
-	struct arch_stop stop;
-
-	if (!arch_stop_read(thread->tid, &stop))
+	if (!arch_stop_read(thread->tid, false, &thread->stop))
 		return;
-	repair(session, thread, &stop, signal);
+	repair(session, thread, &thread->stop, signal);
 	if (thread->newborn)
 		traced_clock_release(&thread->clock);
 	thread->newborn = false;
 	if (tick)
-		on_tick(session, thread, &stop);
+		on_tick(session, thread, &thread->stop);
 	else
 		resume(session, thread, signal);
+}
+
+static void on_call_stop(struct session *session, struct traced_thread *thread)
+{
+	if (!arch_stop_read(thread->tid, true, &thread->stop))
+		return;
+	traced_repair_syscall(&thread->repair, thread->tid, &thread->stop, traced_now());
+	resume(session, thread, 0);
 }
 
 static void on_exec(struct session *session, struct traced_thread *thread)
@@ -165,12 +175,20 @@ static void on_stop(struct session *session, struct traced_thread *thread, int s
 	int event = status >> 16, signal = WSTOPSIG(status);
 	bool interrupted = thread->interrupted;
 
-	thread->interrupted = false;
+	/* Any stop uses an interrupt up, but a call that it has cut short needs one of its own. */
+	if (signal == SYSCALL_STOP && thread->stop_due &&
+	    (thread->repair.state == REPAIR_NONE || session->ending)) {
+		interrupt(thread);
+	} else {
+		thread->interrupted = false;
+		thread->stop_due = false;
+	}
 	session->spin_until = 0;
 	if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
 		/* Job control: it stays stopped until SIGCONT, as it would untraced. */
 		if (session->ending)
 			traced_repair_abandon(&thread->repair, thread->tid);
+		thread->calls_watched = false;
 		ptrace(PTRACE_LISTEN, thread->tid, NULL, NULL);
 	} else if (event == PTRACE_EVENT_STOP) {
 		on_signal_stop(session, thread, 0, interrupted);
@@ -183,8 +201,7 @@ static void on_stop(struct session *session, struct traced_thread *thread, int s
 			spend_tick_in_kernel(thread);
 		resume(session, thread, 0);
 	} else if (signal == SYSCALL_STOP) {
-		traced_repair_syscall(&thread->repair, thread->tid, traced_now());
-		resume(session, thread, 0);
+		on_call_stop(session, thread);
 	} else {
 		on_signal_stop(session, thread, signal, false);
 	}
@@ -313,10 +330,10 @@ static bool hurry_unsettled(struct session *session)
 	for (size_t i = 0; i < session->threads.count; i++) {
 		struct traced_thread *thread = session->threads.list[i];
 
-		if (thread->repair.transfer)
+		/* Being let go at the beginning of a call would break it. */
+		if (thread->repair.transfer || (thread->calls_watched && !thread->repair.entered))
 			interrupt(thread);
-		any |= thread->interrupted || thread->repair.transfer ||
-		       thread->repair.state == REPAIR_BROKEN;
+		any |= thread->stop_due;
 	}
 	return any;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "kmod/lib/terms.h"
+#include "user/lib/event/open.h"
 #include "user/lib/record/sample.h"
 
 #define SERVED_FIELDS	(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | \
@@ -14,6 +15,8 @@ static int explain(const struct perf_event_attr *attr, int err, struct failure *
 
 	if (terms_check(lbr_terms, attr, &term) == -ERANGE)
 		return fail(why, "%s is at most %u", term->name, term->max);
+	if (event_check_model(PMU_EXT_TERM_GET(attr, PMU_EXT_LBR_MODEL), why))
+		return -1;
 	if (err == -ERANGE)
 		return fail(why, "depth is at most what the model holds");
 	if (err == -EINVAL)

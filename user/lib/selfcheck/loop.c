@@ -24,7 +24,11 @@ struct insn_bytes known_loop_code(void)
 {
 	const struct arch_loop *code = arch_loop();
 
-	return (struct insn_bytes){ .bytes = code->start, .size = code->end - code->start };
+	return (struct insn_bytes){
+		.bytes = code->start,
+		.size = code->end - code->start,
+		.arch = perf_arch_named(NULL),
+	};
 }
 
 static void save_step(struct known_step *step, const u64 *regs)
@@ -34,7 +38,7 @@ static void save_step(struct known_step *step, const u64 *regs)
 	memcpy(step->regs, regs, sizeof(step->regs));
 	step->stack_top = *(const u64 *)regs[arch_machine.sp];
 	for (; frame && step->nr_callers < KNOWN_MAX_FRAMES; frame = (const u64 *)frame[0])
-		step->callers[step->nr_callers++] = frame[1];
+		step->callers[step->nr_callers++] = arch_loop_return_address(frame[1]);
 }
 
 /* The first lap faults the pages in and flushes what came before out of the registers. */
@@ -56,16 +60,26 @@ static bool on_step(const u64 regs[ARCH_MAX_REGS])
 	return true;
 }
 
+static void on_trap(int signal, siginfo_t *info, void *context)
+{
+	arch_loop_trapped(context, on_step);
+}
+
 static void run_child(const struct known_loop *loop, pid_t parent, int done)
 {
 	const struct arch_loop_memory memory = { loop->heap, loop->shared, thread_local_words };
+	const struct sigaction action = { .sa_sigaction = on_trap, .sa_flags = SA_SIGINFO };
+	sigset_t none;
 
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
 		_exit(1);
 	child_lap = loop->lap;
 	child_done = done;
 	memset(loop->heap, 0x5a, HEAP_SIZE);
-	arch_loop_run(&memory, on_step);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	sigaction(SIGTRAP, &action, NULL);
+	arch_loop_run(&memory);
 }
 
 /* A forked child has its parent's code and thread pointer. */
@@ -82,6 +96,7 @@ static void describe_steps(struct known_lap *lap)
 		struct insn_bytes code = {
 			.bytes = (const u8 *)state.ip,
 			.size = (uintptr_t)arch_loop()->end - state.ip,
+			.arch = perf_arch_named(NULL),
 		};
 		struct insn insn = disasm_insn(&code);
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "uapi/pmu_ext.h"
+#include "user/lib/arch.h"
 #include "user/lib/util/must.h"
 #include "user/lib/util/now.h"
 #include "user/lib/writer/compressor.h"
@@ -34,18 +35,6 @@ static void put_string(FILE *out, const char *string)
 	put_u32(out, length + padding);
 	fputs(string, out);
 	fwrite(&(u64){ 0 }, 1, padding, out);
-}
-
-static void put_cpuid(FILE *out)
-{
-	char vendor[32], family[16], model[16], stepping[16], text[96];
-
-	snprintf(text, sizeof(text), "%s,%s,%s,%s",
-		 read_field("/proc/cpuinfo", "vendor_id", vendor, sizeof(vendor)),
-		 read_field("/proc/cpuinfo", "cpu family", family, sizeof(family)),
-		 read_field("/proc/cpuinfo", "model", model, sizeof(model)),
-		 read_field("/proc/cpuinfo", "stepping", stepping, sizeof(stepping)));
-	put_string(out, text);
 }
 
 static void put_cmdline(FILE *out, char *const *words)
@@ -226,10 +215,19 @@ static bool put_pmus(FILE *out)
 	return count;
 }
 
+static bool put_cpu(FILE *out, unsigned int feature)
+{
+	struct arch_cpu cpu;
+	const char *text = feature == PERF_FEATURE_CPUID ? cpu.id : cpu.name;
+
+	arch_cpu_read(&cpu);
+	put_string(out, text);
+	return *text;
+}
+
 static bool put_machine_feature(FILE *out, unsigned int feature)
 {
 	struct utsname names;
-	char text[256];
 
 	uname(&names);
 	switch (feature) {
@@ -240,18 +238,15 @@ static bool put_machine_feature(FILE *out, unsigned int feature)
 		put_string(out, names.release);
 		return true;
 	case PERF_FEATURE_ARCH:
-		put_string(out, names.machine);
+		put_string(out, arch_machine.name);
 		return true;
 	case PERF_FEATURE_NR_CPUS:
 		put_u32(out, sysconf(_SC_NPROCESSORS_CONF));
 		put_u32(out, sysconf(_SC_NPROCESSORS_ONLN));
 		return true;
 	case PERF_FEATURE_CPU_DESC:
-		put_string(out, read_field("/proc/cpuinfo", "model name", text, sizeof(text)));
-		return true;
 	case PERF_FEATURE_CPUID:
-		put_cpuid(out);
-		return true;
+		return put_cpu(out, feature);
 	case PERF_FEATURE_NUMA_TOPOLOGY:
 		return put_nodes(out);
 	case PERF_FEATURE_PMU_MAPPINGS:

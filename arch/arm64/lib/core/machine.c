@@ -8,6 +8,11 @@ static void copy_vectors(struct engine *engine, const struct engine_vectors *fro
 
 	engine->fpcr = from->fpcr;
 	engine->sve_size = sve ? size : 0;
+	if (!from->p && from->idle_size && from->idle_size <= A64_MAX_VECTOR) {
+		engine->sve_size = from->idle_size;
+		memset(engine->z, 0, sizeof(engine->z));
+		memset(engine->p, 0, sizeof(engine->p));
+	}
 	for (size_t reg = 0; reg < ARM64_NR_VECTORS; reg++)
 		memcpy(&engine->z[reg], from->z + reg * from->size, size);
 	for (size_t reg = 0; sve && reg < ARM64_NR_PREDICATES; reg++) {

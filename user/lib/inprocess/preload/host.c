@@ -85,12 +85,6 @@ static bool stays_mapped(const struct own_host *host, const struct mapping *mapp
 	return is_in_object(addr);
 }
 
-/* The kernel reads the set before it finds that the request has no meaning. */
-static bool is_readable(u64 addr)
-{
-	return addr && sys(SYS_rt_sigprocmask, -1, addr, NULL, sizeof(u64)) == -EINVAL;
-}
-
 /* Nearly half of a window's pages, and readable unless a protection key bars the handler. */
 static bool is_own_code(const struct mapping *mapping, u64 addr)
 {
@@ -116,7 +110,7 @@ static const u8 *fetch_page(struct own_host *host, const struct mapping *mapping
 	if ((shared || has_userfaultfd) && maps_residence(addr) <= 0)
 		return NULL;
 	if (!shared && (is_own_code(mapping, addr) ||
-			(stays_mapped(host, mapping, addr) && is_readable(addr))))
+			(stays_mapped(host, mapping, addr) && sys_can_read(addr))))
 		return (const u8 *)(uintptr_t)addr;
 	return copy_page(host, addr);
 }
@@ -182,6 +176,7 @@ static bool vector_state(struct engine_host *base, struct engine_vectors *state)
 
 void host_begin(struct own_host *host, const ucontext_t *context, u32 tid)
 {
+	arch_context_open_memory();
 	host->host.map_page = map_page;
 	host->host.vector_state = vector_state;
 	host->host.shadow_stack = arch_context_has_shadow_stack();

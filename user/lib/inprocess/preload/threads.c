@@ -9,8 +9,7 @@
 #define STACK_SIZE	((256 << 10) - 1024)
 /* What the handler uses before it moves to a stack of its own. */
 #define HANDLER_ROOM	1024
-/* The least that the kernel takes for a stack, and the frame of one that does not tell. */
-#define SMALLEST_STACK	2048
+/* The frame of a kernel that does not tell. */
 #define USUAL_FRAME	4096
 
 #define VISITS		4
@@ -100,7 +99,7 @@ static bool cannot_take_tick(const stack_t *stack)
 		errno = saved;
 	}
 	return stack->ss_flags & SS_DISABLE ||
-	       (stack->ss_size >= SMALLEST_STACK && stack->ss_size < needed);
+	       (stack->ss_size >= arch_abi.smallest_stack && stack->ss_size < needed);
 }
 
 static void install_stack(struct block *block)
