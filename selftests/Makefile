@@ -36,7 +36,8 @@ endif
 UNIT_TESTS := $(call tests,unit)
 ABI_TESTS  := $(call tests,abi)
 WORKLOADS  := $(call programs,workloads/*.c)
-TOOLS      := $(call programs,tools/*.c)
+X86_TOOLS  := %/filter-check %/lockstep %/step-after-ticks
+TOOLS      := $(filter-out $(if $(filter x86,$(USER_ARCH)),,$(X86_TOOLS)),$(call programs,tools/*.c))
 BENCHES    := $(call programs,bench/*.c)
 FUZZERS    := $(call programs,fuzz/*_fuzz.c)
 PROGRAMS   := $(PMU_USER) $(WORKLOADS) $(TOOLS)

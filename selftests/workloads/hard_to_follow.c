@@ -8,6 +8,7 @@
 #include <error.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <limits.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stddef.h>
@@ -20,7 +21,7 @@
 #include <unistd.h>
 
 #define MS		1000000L
-#define PAGE		4096L
+#define PAGE		((long)getpagesize())
 #define BLOCK		(1 << 20)
 
 typedef void *(*spinner_fn)(void *unused);
@@ -97,7 +98,7 @@ static void crowd(char **words)
 	pthread_t thread;
 
 	pthread_attr_init(&small);
-	pthread_attr_setstacksize(&small, 16 * PAGE);
+	pthread_attr_setstacksize(&small, PTHREAD_STACK_MIN + 12 * PAGE);
 	pthread_barrier_init(&all_born, NULL, atoi(words[0]) + 1);
 	for (int i = atoi(words[0]); i; i--)
 		if (pthread_create(&thread, &small, wait_idly, NULL))
@@ -110,7 +111,11 @@ static void crowd(char **words)
 /* Among many mappings, a compiler that never has a page writable and executable at once. */
 static void mappings(char **words)
 {
+#ifdef __x86_64__
 	static const char count_down[] = "\xb9\x00\x00\x20\x00\xff\xc9\x75\xfc\xc3";
+#else
+	static const unsigned int count_down[] = { 0x52a00400, 0x71000400, 0x54ffffe1, 0xd65f03c0 };
+#endif
 	const int flags = MAP_PRIVATE | MAP_ANONYMOUS;
 	long count = atol(words[0]), pages = atol(words[1]);
 	char *data = mmap(NULL, count * PAGE, PROT_READ | PROT_WRITE, flags, -1, 0);
@@ -120,6 +125,7 @@ static void mappings(char **words)
 		mprotect(data + i * PAGE, PAGE, PROT_READ);
 	for (long i = 0; i < pages; i++, code += PAGE) {
 		memcpy(code, count_down, sizeof(count_down));
+		__builtin___clear_cache(code, code + sizeof(count_down));
 		mprotect(code, PAGE, PROT_READ | PROT_EXEC);
 		((void (*)(void))code)();
 	}

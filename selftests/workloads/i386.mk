@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-PROGRAMS += $(BUILD)/workloads/i386
+PROGRAMS += $(if $(filter x86,$(USER_ARCH)),$(BUILD)/workloads/i386)
 
 $(BUILD)/workloads/i386: $(ROOT)/selftests/workloads/i386.S
 	$(call announce,AS)

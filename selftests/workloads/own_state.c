@@ -22,7 +22,8 @@
 
 #include "selftests/workloads/spin.h"
 
-#define PAGE	4096L
+#define PAGE		((long)getpagesize())
+#define LARGEST_PAGE	(64 << 10)
 
 SPINNER(sampled)
 SPINNER(elsewhere)
@@ -329,7 +330,7 @@ static void racing_unmap(void)
 	for (long end = thread_ms() + 300; thread_ms() < end;) {
 		for (int i = 0; i < 20000; i++) {
 			pthread_spin_lock(&lock);
-			expect(!block || !block[PAGE + i % 64]);
+			expect(!block || !block[LARGEST_PAGE + i % 64]);
 			pthread_spin_unlock(&lock);
 		}
 	}
@@ -338,7 +339,7 @@ static void racing_unmap(void)
 	sampled();
 }
 
-static volatile char polled[PAGE] __attribute__((aligned(PAGE)));
+static volatile char polled[LARGEST_PAGE] __attribute__((aligned(LARGEST_PAGE)));
 
 static void reopen(int number)
 {

@@ -141,7 +141,12 @@ static void handled_signals(void)
 		work();
 
 	signal(SIGTRAP, count_signal);
+#ifdef __x86_64__
 	asm volatile("int3");
+#else
+	/* Elsewhere a thread returns to its breakpoint. */
+	kill(parent, SIGTRAP);
+#endif
 	raise(SIGTRAP);
 	expect(handled == NR_SIGNALS + 2);
 

@@ -16,12 +16,18 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifdef __x86_64__
+#define MULTIPLY	"imul %k0, %k0"
+#else
+#define MULTIPLY	"mul %w0, %w0, %w0"
+#endif
+
 #define TRIAL_TURNS	200000L
 #define SPINNER(name)						\
 	static __attribute__((noipa)) void name(long turns)	\
 	{							\
-		for (long i = 0; i < turns; i++)		\
-			asm volatile("imul %%eax, %%eax" : : : "eax");	\
+		for (long i = 0, value = 0; i < turns; i++)	\
+			asm volatile(MULTIPLY : "+r" (value));	\
 	}
 
 SPINNER(trial)
