@@ -23,7 +23,7 @@ struct export {
 static const struct argp_option options[] = {
 	{ "format", OPTION_FORMAT, "NAME", 0,
 	  "bolt, for perf2bolt -pa; or profgen, for llvm-profgen --perfscript", 0 },
-	{ "binary", OPTION_BINARY, "EXE", 0, "The program or library that the profile is for", 0 },
+	{ "binary", OPTION_BINARY, "EXE", 0, "The program, library or vmlinux to profile", 0 },
 	{ "output", 'o', "OUT", 0, "Write to OUT; - is standard output", 0 },
 	{ "input", 'i', "FILE", 0, "Another way to give a FILE", 0 },
 	{ "quiet", 'q', NULL, 0, "Print only warnings and errors", 0 },

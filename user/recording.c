@@ -34,12 +34,24 @@ static const char *source_of(const struct record_plan *plan, const struct record
 	return plan->recorder ? plan->recorder->how : sources[event->source];
 }
 
+static const char *code_of(const struct record_event *event)
+{
+	const struct perf_event_attr *attr = &event->spec.attr;
+	u64 levels = attr->branch_sample_type & PERF_SAMPLE_BRANCH_PLM_ALL;
+	bool any_level = event->source == SOURCE_HARDWARE || event->source == SOURCE_TIMER;
+
+	if (!event->kernel_branches)
+		return any_level && !event->kernel_denied ? "" : " of user code";
+	if (attr->exclude_user || (levels && !(levels & PERF_SAMPLE_BRANCH_USER)))
+		return " of the kernel";
+	return " of user code and the kernel";
+}
+
 /* All on one line, which even -q does not take away: the event is not what was asked for. */
 static void announce_stand_in(const struct record_plan *plan, const struct record_event *event)
 {
 	const struct perf_event_attr *attr = &event->spec.attr;
 	const char *cause = *plan->declined.text ? plan->declined.text : event->passed_over.text;
-	bool user_only = event->source != SOURCE_HARDWARE && event->source != SOURCE_TIMER;
 	char rate[64] = "";
 
 	if (event->unit && attr->freq)
@@ -47,9 +59,8 @@ static void announce_stand_in(const struct record_plan *plan, const struct recor
 	else if (event->unit)
 		snprintf(rate, sizeof(rate), " every %llu %s", attr->sample_period, event->unit);
 	error(0, 0, "in place of %s: %s%s from %s (%s)%s%s%s", TEXT(event->in_place_of),
-	      what_it_gives(plan, event), user_only || event->kernel_denied ? " of user code" : "",
-	      source_of(plan, event), TEXT(event->spec.name), rate, *cause ? ", because " : "",
-	      cause);
+	      what_it_gives(plan, event), code_of(event), source_of(plan, event),
+	      TEXT(event->spec.name), rate, *cause ? ", because " : "", cause);
 }
 
 static void announce_source(const struct record_request *request, const struct record_event *event)
@@ -57,7 +68,8 @@ static void announce_source(const struct record_request *request, const struct r
 	const struct record_plan *plan = &request->plan;
 
 	if (event->source != SOURCE_NAMED)
-		error(0, 0, "%s from %s (%s)%s", what_it_gives(plan, event), source_of(plan, event),
+		error(0, 0, "%s%s from %s (%s)%s", what_it_gives(plan, event),
+		      event->kernel_branches ? code_of(event) : "", source_of(plan, event),
 		      TEXT(event->spec.name),
 		      request->options.period && event->source != SOURCE_HARDWARE ?
 		      "; -c counts nanoseconds" : "");
@@ -97,6 +109,8 @@ void recording_announce(const struct record_request *request)
 	}
 	if (counts && !request->options.no_inherit && !request->options.all_cpus && !request->quiet)
 		error(0, 0, "with the S modifier, new threads and children are left out");
+	if (plan->kernel_named)
+		error(0, 0, "warning: only user code gets branch stacks: %s", plan->no_kernel.text);
 	if (plan->frequency_limit)
 		error(0, 0, "warning: sampling at only %llu Hz, which is %s", plan->frequency_limit,
 		      plan->recorder ? "the most without the module" :

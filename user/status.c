@@ -5,6 +5,7 @@
 
 #include "kmod/lib/stop.h"
 #include "user/command.h"
+#include "user/lib/event/kernel_windows.h"
 #include "user/lib/event/open.h"
 #include "user/lib/util/json_fields.h"
 #include "user/lib/event/module_state.h"
@@ -111,6 +112,7 @@ static void print_pmus(const struct module_state *module)
 		printf("  %-18s type %u%s%s\n", pmu->name, pmu->type,
 		       *pmu->alias_of ? ", alias of " : "", pmu->alias_of);
 	}
+	printf("  %-18s %s\n", "kernel branches", kernel_windows_text(module->kernel_windows));
 	printf("\nCalibration:%s\n",
 	       module->nr_levels ? "" : " timing cannot tell cache levels apart here");
 	for (size_t i = 0; i < module->nr_levels; i++)
@@ -131,6 +133,9 @@ static void print_counters(const struct module_counters *counters)
 	if (counters->stackless)
 		printf("    %-16s %llu, before their process's first stack\n", "stackless ticks",
 		       counters->stackless);
+	if (counters->late)
+		printf("    %-16s %llu, dropped since they had waited for interrupts to come on\n",
+		       "late ticks", counters->late);
 	printf("    %-16s %llu\n", "records", counters->records);
 	printf("    %-16s %llu\n", "windows", counters->windows);
 	if (!counters->windows)
@@ -192,6 +197,7 @@ static void describe_counters(json_object *object, const struct module_counters 
 	field_number(object, "throttled", counters->throttled);
 	field_number(object, "withheld", counters->withheld);
 	field_number(object, "stackless", counters->stackless);
+	field_number(object, "late", counters->late);
 	field_number(object, "records", counters->records);
 	field_number(object, "windows", counters->windows);
 	field_number(object, "instructions", counters->insns);
@@ -214,6 +220,7 @@ static void describe_module(json_object *object, const struct module_state *modu
 	field_number(object, "dropin", module->dropin);
 	field_number(object, "max_budget", module->max_budget);
 	field_number(object, "max_irq_us", module->max_irq_us);
+	field_text(object, "kernel_windows", kernel_windows_name(module->kernel_windows));
 	list = field_array(object, "pmus");
 	for (size_t i = 0; i < module->nr_pmus; i++) {
 		const struct module_pmu *pmu = &module->pmus[i];

@@ -153,9 +153,12 @@ static int validate_file(const struct options *options)
 		error(0, 0, "%s: %s", TEXT(options->path), why.text);
 		return EXIT_BAD_INPUT;
 	}
-	damaged = judge_file(&judged, file, options->symfs, &why);
+	damaged = judge_file(&judged, file, options->path, options->symfs, &why);
 	if (perf_file_warning(file))
 		error(0, 0, "warning: %s", perf_file_warning(file));
+	if (kernel_text_problem(judged.kernel))
+		error(0, 0, "warning: kernel code is not checked: %s",
+		      kernel_text_problem(judged.kernel));
 	judge_require(judged.judge, options->min_checked);
 	if (judge_lacks(judged.judge))
 		status = refuse_without(judge_lacks(judged.judge));

@@ -20,7 +20,7 @@ static void judge(struct perf_file *file)
 	struct failure why;
 	u64 reasons = 0;
 
-	judge_file(&judged, file, "code", &why);
+	judge_file(&judged, file, "-", "code", &why);
 	report = judge_report(judged.judge);
 	json_object_put(judge_json(report, NULL));
 

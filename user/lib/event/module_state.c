@@ -56,6 +56,7 @@ static void take_counters(const struct nest *nest, struct module_counters *count
 	get(nest->attrs[PMU_EXT_A_COUNTER_THROTTLED], &counters->throttled, sizeof(u64));
 	get(nest->attrs[PMU_EXT_A_COUNTER_WITHHELD], &counters->withheld, sizeof(u64));
 	get(nest->attrs[PMU_EXT_A_COUNTER_STACKLESS], &counters->stackless, sizeof(u64));
+	get(nest->attrs[PMU_EXT_A_COUNTER_LATE], &counters->late, sizeof(u64));
 	get(nest->attrs[PMU_EXT_A_COUNTER_WINDOWS], &counters->windows, sizeof(u64));
 	get(nest->attrs[PMU_EXT_A_COUNTER_RECORDS], &counters->records, sizeof(u64));
 	get(nest->attrs[PMU_EXT_A_COUNTER_INSNS], &counters->insns, sizeof(u64));
@@ -94,6 +95,9 @@ static int take_state(const struct nlattr *attr, void *context)
 		break;
 	case PMU_EXT_A_MAX_IRQ_US:
 		get(attr, &state->max_irq_us, sizeof(u32));
+		break;
+	case PMU_EXT_A_KERNEL_WINDOWS:
+		get(attr, &state->kernel_windows, sizeof(u32));
 		break;
 	case PMU_EXT_A_BYTES_PER_CPU:
 		get(attr, &state->bytes_per_cpu, sizeof(u64));
@@ -172,5 +176,7 @@ static int ask_module(struct module_state *state, struct failure *why)
 int module_state_read(struct module_state *state, struct failure *why)
 {
 	memset(state, 0, sizeof(*state));
+	/* A module that does not say is too old to have them. */
+	state->kernel_windows = PMU_EXT_KERNEL_WINDOWS_UNSUPPORTED;
 	return ask_module(state, why) && pmu_type("ext_lbr") >= 0 ? -1 : 0;
 }

@@ -22,7 +22,8 @@ struct module_level {
 /* See enum pmu_ext_counter_attr. */
 struct module_counters {
 	char pmu[PMU_NAME_SIZE];
-	u64 ticks, throttled, withheld, stackless, windows, records, insns, entries, engine_ns;
+	u64 ticks, throttled, withheld, stackless, late;
+	u64 windows, records, insns, entries, engine_ns;
 	u64 stops[MODULE_MAX_ENTRIES];
 };
 
@@ -30,6 +31,7 @@ struct module_state {
 	bool loaded;
 	char version[PMU_NAME_SIZE];
 	u32 dropin, max_budget, max_irq_us;
+	u32 kernel_windows;	/* enum pmu_ext_kernel_windows */
 	struct module_pmu pmus[MODULE_MAX_ENTRIES];
 	size_t nr_pmus;
 	struct module_level levels[MODULE_MAX_ENTRIES];

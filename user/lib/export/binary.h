@@ -6,6 +6,8 @@
 #include "user/lib/symbols/maps.h"
 #include "user/lib/util/failure.h"
 
+#define FIRST_KERNEL_ADDRESS	0xffff800000000000ULL
+
 struct binary {
 	const char *name;		/* as it was given */
 	struct image_cache *cache;
@@ -14,6 +16,7 @@ struct binary {
 	size_t id_size;
 	struct image_segment *segments;	/* of code */
 	size_t nr_segments;
+	bool is_kernel;			/* a vmlinux */
 };
 
 /* What a recorded file is to the binary. */
@@ -30,7 +33,7 @@ void binary_close(struct binary *binary);
 
 enum binary_match binary_match(const struct binary *binary, const struct image *recorded);
 
-/* Where the code at a file offset was linked; 0 if there is none. */
-u64 binary_address(const struct binary *binary, u64 offset);
+/* Where the code at an address in a mapping of the binary was linked; 0 if there is none. */
+u64 binary_address(const struct binary *binary, const struct mapping *mapping, u64 addr);
 
 #endif /* PMU_USER_EXPORT_BINARY_H */

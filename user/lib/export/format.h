@@ -7,11 +7,9 @@
 
 #include "user/lib/export/binary.h"
 
-#define FIRST_KERNEL_ADDRESS	0xffff800000000000ULL
-
 /*
  * A sample comes with its ip, branches and call chain as the binary was linked. Any
- * other user address is 0. At least one end of one branch is in the binary.
+ * other address in its half of memory is 0. At least one end of one branch is in the binary.
  */
 struct export_format {
 	const char *name;

@@ -7,6 +7,7 @@
 
 #include "user/lib/export/format.h"
 #include "user/lib/export/script_text.h"
+#include "user/lib/perfdata/format.h"
 #include "user/lib/util/must.h"
 
 /* llvm-profgen expects mappings to start on such a page, whatever the machine. */
@@ -34,7 +35,7 @@ static void *start(const struct binary *binary, FILE *out)
 				.len = segment->size + slack,
 				.pgoff = segment->offset - slack,
 				.prot = PROT_READ | PROT_EXEC,
-				.filename = binary->name,
+				.filename = binary->is_kernel ? PERF_KERNEL_NAME : binary->name,
 			},
 		});
 	}

@@ -39,20 +39,29 @@ struct profile *profile_new(const char *format, const char *binary, const char *
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		if (!strcasecmp(format, formats[i]->name))
 			profile->format = formats[i];
-	if (!profile->format)
+	if (!profile->format) {
 		failure_set(why, "no format '%s'; there are bolt and profgen", format);
-	else if (!binary_open(&profile->binary, binary, why))
-		return profile;
+	} else if (!binary_open(&profile->binary, binary, why)) {
+		if (!profile->binary.is_kernel || profile->format == &profgen_format)
+			return profile;
+		failure_set(why, "%s is a kernel, for which there is only --format profgen", binary);
+	}
 	profile_close(profile, why);
 	return NULL;
 }
 
-/* Returns the address as a format wants it. perf's context markers pass as the kernel's do. */
+/* Whether it lies in the other half of memory than the binary, or is a context marker of perf. */
+static bool is_beyond(const struct binary *binary, u64 addr)
+{
+	return addr >= PERF_CONTEXT_MAX || (addr >= FIRST_KERNEL_ADDRESS) != binary->is_kernel;
+}
+
+/* Returns the address as a format wants it. */
 static u64 link_address(struct linker *linker, u64 addr)
 {
 	const struct mapping *mapping = linker->mapping;
 
-	if (addr >= FIRST_KERNEL_ADDRESS)
+	if (is_beyond(linker->binary, addr))
 		return addr;
 	if (!mapping || addr < mapping->start || addr >= mapping->end) {
 		mapping = maps_find(linker->maps, linker->pid, addr);
@@ -64,12 +73,12 @@ static u64 link_address(struct linker *linker, u64 addr)
 	}
 	if (linker->match < BINARY_SAME_NAME)
 		return 0;
-	return binary_address(linker->binary, addr - mapping->start + mapping->offset);
+	return binary_address(linker->binary, mapping, addr);
 }
 
-static bool is_in_binary(u64 linked)
+static bool is_in_binary(const struct binary *binary, u64 linked)
 {
-	return linked && linked < FIRST_KERNEL_ADDRESS;
+	return linked && !is_beyond(binary, linked);
 }
 
 /* Returns how many branches touch the binary. */
@@ -83,7 +92,8 @@ static u64 link_sample(struct profile *profile, struct linker *linker, struct pe
 		*entry = sample->branches[i];
 		entry->from = link_address(linker, entry->from);
 		entry->to = link_address(linker, entry->to);
-		count += is_in_binary(entry->from) || is_in_binary(entry->to);
+		count += is_in_binary(linker->binary, entry->from) ||
+			 is_in_binary(linker->binary, entry->to);
 	}
 	for (u64 i = 0; i < sample->nr_callchain; i++)
 		profile->frames[i] = link_address(linker, sample->callchain[i]);

@@ -62,8 +62,12 @@ static const char *level_fault(const struct walk *walk)
 	const struct judge *judge = walk->judge;
 	bool kernel = is_kernel_address(entry->to);
 
-	if (judge->from_engine && (kernel || is_kernel_address(entry->from)))
-		return "a kernel address, but the engine runs in user mode alone";
+	if (judge_is_kernel_window(judge)) {
+		if (!kernel || !is_kernel_address(entry->from))
+			return "a user address, but the window ran in the kernel";
+	} else if (judge->from_engine && (kernel || is_kernel_address(entry->from))) {
+		return "a kernel address, but the window ran in user mode";
+	}
 	if (!judge->machine || judge->machine->narrow || wants_level(walk, kernel))
 		return NULL;
 	return kernel ? "a branch into the kernel, which the filter leaves out" :
@@ -173,6 +177,17 @@ static void pass_over(struct walk *walk, struct obstacle obstacle)
 	walk->nr_open_calls = 0;
 }
 
+/* What Linux puts in the place of a static key's jump, or of a tracer's call, that is off. */
+static bool is_patched_out(const struct site *site)
+{
+	static const u8 short_nop[] = { 0x66, 0x90 }, long_nop[] = { 0x0f, 0x1f, 0x44, 0, 0 };
+	size_t len = site->insn.len;
+
+	return is_kernel_address(site->addr) &&
+	       ((len == sizeof(short_nop) && !memcmp(site->code.bytes, short_nop, len)) ||
+		(len == sizeof(long_nop) && !memcmp(site->code.bytes, long_nop, len)));
+}
+
 static void check_entry(struct walk *walk)
 {
 	struct judge *judge = walk->judge;
@@ -184,6 +199,8 @@ static void check_entry(struct walk *walk)
 		obstacle = walk->source.obstacle;
 	if (!obstacle.reason && is_interrupt(walk))
 		obstacle.reason = REASON_INTERRUPT;
+	if (!obstacle.reason && is_patched_out(&walk->source))
+		obstacle.reason = REASON_PATCHED;
 
 	if (fault) {
 		show_entry(walk, judge_wrong(judge, CHECK_SOURCE, "%s", fault));

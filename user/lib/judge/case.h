@@ -4,6 +4,7 @@
 #define PMU_USER_JUDGE_CASE_H
 
 #include "user/lib/judge/report.h"
+#include "user/lib/symbols/kernel_text.h"
 
 #define JUDGE_INSN_CACHE_BITS	15
 #define JUDGE_PATH_CACHE_BITS	13
@@ -52,6 +53,7 @@ struct cached_path {
 
 struct judge {
 	struct maps *maps;
+	struct kernel_text *kernel;	/* or NULL */
 	const struct machine *machine;	/* that recorded; NULL for one that is not judged */
 	bool machine_assumed;		/* until an executable tells */
 	const char *lacked;
@@ -70,11 +72,6 @@ struct judge {
 	struct cached_path paths[1 << JUDGE_PATH_CACHE_BITS];
 };
 
-static inline bool is_kernel_address(u64 addr)
-{
-	return addr & BIT_ULL(63);
-}
-
 static inline unsigned int hash_bits(u64 value, unsigned int bits)
 {
 	return value * 0x9e3779b97f4a7c15ULL >> (64 - bits);
@@ -83,6 +80,12 @@ static inline unsigned int hash_bits(u64 value, unsigned int bits)
 static inline unsigned int judge_cpumode(const struct judge *judge)
 {
 	return judge->record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+}
+
+static inline bool judge_is_kernel_window(const struct judge *judge)
+{
+	return judge->from_engine && judge->sample->nr_branches &&
+	       judge_cpumode(judge) == PERF_RECORD_MISC_KERNEL;
 }
 
 static inline void judge_right(struct judge *judge, enum judge_check check)

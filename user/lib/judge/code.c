@@ -54,6 +54,15 @@ static bool find_arch(struct judge *judge, struct image *image, enum perf_arch *
 	return *arch != PERF_ARCH_OTHER && !lacked;
 }
 
+static bool find_kernel_code(struct judge *judge, u64 addr, struct insn_bytes *bytes)
+{
+	if (!judge->kernel || !judge_is_kernel_window(judge))
+		return false;
+	bytes->arch = judge->machine->arch;
+	bytes->bytes = kernel_text_bytes(judge->kernel, addr, &bytes->size);
+	return bytes->bytes;
+}
+
 static struct obstacle find_code(struct judge *judge, u64 addr, struct insn_bytes *bytes)
 {
 	unsigned int mode = judge_cpumode(judge);
@@ -68,6 +77,8 @@ static struct obstacle find_code(struct judge *judge, u64 addr, struct insn_byte
 	/* Old recordings start the kernel's mapping at 0. */
 	if (status == IMAGE_KERNEL && !judge->machine->narrow && !is_kernel_address(addr))
 		status = IMAGE_UNMAPPED;
+	if (status == IMAGE_KERNEL && find_kernel_code(judge, addr, bytes))
+		return (struct obstacle){};
 	if (status == IMAGE_KERNEL || status == IMAGE_UNMAPPED)
 		code.image = NULL;
 	if (status)

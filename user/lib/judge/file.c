@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <unistd.h>
+
+#include "user/lib/event/open.h"
 #include "user/lib/judge/file.h"
 
 static bool has_pmu(const struct perf_file *file, const char *name)
@@ -44,28 +47,58 @@ static struct judge_event describe_event(const struct perf_file *file,
 	return event;
 }
 
-int judge_file(struct judged_file *judged, struct perf_file *file, const char *symfs,
-	       struct failure *why)
+/*
+ * perf core patches its hooks into the scheduler for as long as a thread has an event, and so
+ * during every recording. Returns such an event, or -1.
+ */
+static int patch_as_when_recording(void)
+{
+	const struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(attr),
+		.config = PERF_COUNT_SW_DUMMY,
+		.disabled = 1,
+	};
+
+	return event_open(&attr, 0, -1, -1);
+}
+
+static bool may_have_kernel_windows(const struct judge_event *event)
+{
+	return event->origin != ORIGIN_HARDWARE && !event->attr->exclude_kernel &&
+	       event->attr->sample_type & PERF_SAMPLE_BRANCH_STACK;
+}
+
+int judge_file(struct judged_file *judged, struct perf_file *file, const char *path,
+	       const char *symfs, struct failure *why)
 {
 	struct judge_event event = {};
 	struct perf_record record;
-	int status = 0;
+	int status = 0, patcher = -1;
 
 	replay_start(&judged->replay, file, symfs, "validating", false);
 	judged->judge = judge_new(judged->replay.maps, perf_file_info(file)->arch);
+	judged->kernel = kernel_text_new(path, perf_file_info(file), judged->replay.maps);
+	judge_read_kernel(judged->judge, judged->kernel);
 	while (!judge_lacks(judged->judge) &&
 	       (status = replay_next(&judged->replay, &record, why)) > 0) {
 		if (record.type != PERF_RECORD_SAMPLE)
 			continue;
-		if (event.attr != &record.event->attr)
+		if (event.attr != &record.event->attr) {
 			event = describe_event(file, &record.event->attr);
+			if (patcher < 0 && may_have_kernel_windows(&event))
+				patcher = patch_as_when_recording();
+		}
 		judge_sample(judged->judge, &event, &record);
 	}
+	if (patcher >= 0)
+		close(patcher);
 	return status;
 }
 
 void judge_file_release(struct judged_file *judged)
 {
 	judge_free(judged->judge);
+	kernel_text_free(judged->kernel);
 	replay_release(&judged->replay);
 }

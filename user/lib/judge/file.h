@@ -8,6 +8,7 @@
 
 struct judged_file {
 	struct replay replay;
+	struct kernel_text *kernel;
 	struct judge *judge;
 };
 
@@ -15,14 +16,15 @@ struct judged_file {
  * judge_file() - Judge every sample of a recording, with progress on a terminal.
  * @judged: Receives the judge, also after a failure.
  * @file: A reader opened with PERF_FILE_ORDERED.
+ * @path: From which it was opened.
  * @symfs: As for image_cache_new().
  * @why: Receives the cause of a failure.
  *
  * Return: 0, or -1 if the file is damaged, once all that was readable is judged.
  *	It ends early if judge_lacks() a library.
  */
-int judge_file(struct judged_file *judged, struct perf_file *file, const char *symfs,
-	       struct failure *why);
+int judge_file(struct judged_file *judged, struct perf_file *file, const char *path,
+	       const char *symfs, struct failure *why);
 
 /**
  * judge_file_release() - Release the judge, its report and the executables.

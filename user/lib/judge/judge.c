@@ -177,6 +177,11 @@ void judge_require(struct judge *judge, double percent)
 	judge->report.min_checked = percent;
 }
 
+void judge_read_kernel(struct judge *judge, struct kernel_text *kernel)
+{
+	judge->kernel = kernel;
+}
+
 const char *judge_lacks(const struct judge *judge)
 {
 	return judge->lacked;

@@ -7,6 +7,7 @@
 #define PMU_USER_JUDGE_H
 
 #include "user/lib/judge/report.h"
+#include "user/lib/symbols/kernel_text.h"
 
 struct judge;
 
@@ -24,6 +25,9 @@ struct judge *judge_new(struct maps *maps, const char *arch);
  * @judge: The judge.
  */
 void judge_free(struct judge *judge);
+
+/* Lets it check windows that ran in the kernel. @kernel must outlive it. */
+void judge_read_kernel(struct judge *judge, struct kernel_text *kernel);
 
 /* A library that the samples need and this build is without, or NULL. */
 const char *judge_lacks(const struct judge *judge);

@@ -47,6 +47,7 @@ static const struct label reasons[JUDGE_NR_REASONS] = {
 	[REASON_DEFERRED]	= { "deferred", "the deferred user frames came late, or never" },
 	[REASON_UNKNOWN_INSN]	= { "unknown_instruction",
 				    "an instruction that this build's Capstone does not know" },
+	[REASON_PATCHED]	= { "patched", "a static key or tracer that has been switched off" },
 };
 
 static struct label reason_label(unsigned int reason)
@@ -127,10 +128,22 @@ static struct image *find_unverified(const struct judge_report *report)
 	for (unsigned int i = 0; i < report->nr_faults; i++) {
 		const struct judge_place *place = report->faults[i].places;
 
-		if (*place->insn && !image_verified(place->image))
+		if (*place->insn && !is_kernel_address(place->addr) &&
+		    !image_verified(place->image))
 			return place->image;
 	}
 	return NULL;
+}
+
+static bool has_fault_in_kernel(const struct judge_report *report)
+{
+	for (unsigned int i = 0; i < report->nr_faults; i++) {
+		const struct judge_place *place = report->faults[i].places;
+
+		if (*place->insn && is_kernel_address(place->addr))
+			return true;
+	}
+	return false;
 }
 
 static void print_faults(const struct judge_report *report, u64 total)
@@ -143,6 +156,8 @@ static void print_faults(const struct judge_report *report, u64 total)
 	if (unverified)
 		printf("The recording has no build id for %s: is this the file that ran?\n",
 		       TEXT(image_name(unverified)));
+	if (has_fault_in_kernel(report))
+		puts("The kernel patches itself: has a static key, tracer or probe been switched since?");
 }
 
 /* Rounded down, so that a share below a limit never prints as that limit. */

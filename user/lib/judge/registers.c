@@ -79,7 +79,7 @@ static void check_call_chain(struct judge *judge)
 		judge_unchecked(judge, CHECK_CALL_CHAIN, REASON_NOT_REPORTED);
 	} else if (sample->callchain[1] == sample->ip) {
 		judge_right(judge, CHECK_CALL_CHAIN);
-	} else if (!in_user) {
+	} else if (!in_user && !judge_is_kernel_window(judge)) {
 		judge_unchecked(judge, CHECK_CALL_CHAIN, (enum judge_reason)IMAGE_KERNEL);
 	} else if (may_skid(judge)) {
 		judge_unchecked(judge, CHECK_CALL_CHAIN, REASON_SKID);

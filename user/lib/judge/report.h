@@ -45,6 +45,7 @@ enum judge_reason {
 	REASON_AFTER_FAULT,
 	REASON_DEFERRED,
 	REASON_UNKNOWN_INSN,
+	REASON_PATCHED,
 	JUDGE_NR_REASONS
 };
 
@@ -113,5 +114,10 @@ enum judge_verdict {
 	VERDICT_UNCHECKED,
 	VERDICT_TOO_FEW,	/* of a report: nothing is wrong, but min_checked is missed */
 };
+
+static inline bool is_kernel_address(u64 addr)
+{
+	return addr & BIT_ULL(63);
+}
 
 #endif /* PMU_USER_JUDGE_REPORT_H */

@@ -10,6 +10,12 @@
 #define PERF_NR_FEATURES	256
 #define PERF_KERNEL_NAME	"[kernel.kallsyms]"
 
+/* A mapping's name as the build ids have it. The kernel's ends in the symbol at its offset. */
+static inline const char *perf_plain_name(const char *name)
+{
+	return strncmp(name, PERF_KERNEL_NAME, strlen(PERF_KERNEL_NAME)) ? name : PERF_KERNEL_NAME;
+}
+
 /* perf 6.1 refuses a file with a longer attr, whatever headers we were built with. */
 #define PERF_WRITTEN_ATTR_SIZE	PERF_ATTR_SIZE_VER7
 

@@ -232,9 +232,19 @@ static void find_survivors(struct outcome *outcome)
 
 static const char *why_stacks_are_empty(const struct perf_event_attr *attr)
 {
+	if ((attr->branch_sample_type & (PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_KERNEL)) ==
+	    PERF_SAMPLE_BRANCH_KERNEL)
+		return "its samples in user code have empty stacks under a k filter; the k modifier leaves them out";
 	if (!(attr->branch_sample_type & PERF_SAMPLE_BRANCH_ANY))
 		return "most branch stacks are empty: few branches pass the filter";
 	return "most branch stacks are empty: the code is 32-bit, or cannot be read or run ahead";
+}
+
+static const char *why_kernel_stacks_are_empty(const struct record_plan *plan)
+{
+	if (plan->events[0].kernel_branches)
+		return "the CPUs were idle, or few branches pass the filter";
+	return *plan->no_kernel.text ? plan->no_kernel.text : "the filter leaves its branches out";
 }
 
 static void find_empty_stacks(struct outcome *outcome)
@@ -257,8 +267,9 @@ static void find_empty_stacks(struct outcome *outcome)
 	if (2 * (empty + outcome->empty_kernel_stacks) > stacks &&
 	    outcome->empty_kernel_stacks >= empty)
 		outcome_warn(outcome,
-			     "%llu of %llu branch stacks are empty, because their samples fell in the kernel",
-			     outcome->empty_kernel_stacks, stacks);
+			     "%llu of %llu branch stacks are empty, because their samples fell in the kernel: %s",
+			     outcome->empty_kernel_stacks, stacks,
+			     why_kernel_stacks_are_empty(outcome->plan));
 }
 
 static u64 nanoseconds(struct timeval time)

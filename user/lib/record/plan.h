@@ -24,6 +24,7 @@ struct record_event {
 	bool counts_only;		/* its leader's samples hold its count */
 	bool tracks_only;		/* a dummy, for the mappings and names */
 	bool kernel_denied;		/* it is user-only for want of permission */
+	bool kernel_branches;		/* the module runs its windows in the kernel too */
 	const char *unit;		/* of its period, if another event's was converted */
 	char in_place_of[EVENT_TEXT_SIZE];	/* empty if nothing was replaced */
 	struct failure passed_over;	/* why a better source is not used; may be empty */
@@ -34,6 +35,8 @@ struct record_plan {
 	size_t nr_events;
 	const struct recorder_ops *recorder;	/* NULL: the kernel takes the samples */
 	struct failure declined;		/* why a better recorder does not; may be empty */
+	struct failure no_kernel;		/* why stacks lack the kernel; may be empty */
+	bool kernel_named;			/* and a k in the line had asked for it */
 	bool has_pt;		/* it is the first event, and the last is a dummy that tracks */
 	u64 frequency_limit;	/* not 0: the frequency asked for was lowered to this */
 

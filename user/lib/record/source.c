@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "user/lib/event/kernel_windows.h"
 #include "user/lib/event/meaning.h"
 #include "user/lib/event/open.h"
 #include "user/lib/event/sources.h"
@@ -437,6 +438,37 @@ static int serve_sampler(struct chooser *chooser)
 	return keep_stand_in(chooser, SOURCE_MODULE, kind == EVENT_INTEL_PT ? NULL : NANOSECONDS);
 }
 
+/* Windows that cannot be had in the kernel are refused if nothing else is asked for. */
+static int settle_kernel_branches(struct chooser *chooser)
+{
+	const struct record_options *options = chooser->options;
+	const struct event_spec *spec = &chooser->event.spec;
+	u64 levels = options->branch_filter & PERF_SAMPLE_BRANCH_PLM_ALL;
+	bool kernel = levels ? levels & PERF_SAMPLE_BRANCH_KERNEL : !spec->attr.exclude_kernel;
+	bool user = levels ? levels & PERF_SAMPLE_BRANCH_USER : !spec->attr.exclude_user;
+	struct record_plan *plan = chooser->plan;
+
+	if (!kernel ||
+	    (chooser->asked.kind != EVENT_EXT_LBR && !options->no_module && source_branch_event()))
+		return 0;
+	if (options->no_module) {
+		failure_set(&plan->no_kernel,
+			    "tracing samples user code alone; the kernel's branches need the module, with kernel_windows=1");
+	} else if (spec->attr.exclude_kernel) {
+		failure_set(&plan->no_kernel,
+			    "the kernel's branches come from samples in the kernel, which the u modifier leaves out");
+	} else if (!kernel_windows_check(&plan->no_kernel)) {
+		chooser->event.kernel_branches = true;
+		return 0;
+	}
+	plan->kernel_named |= levels || spec->levels_given;
+	if (user && !spec->attr.exclude_user)
+		return 0;
+	plan->needs_module = true;
+	*chooser->why = plan->no_kernel;
+	return -1;
+}
+
 static int serve(struct chooser *chooser)
 {
 	enum event_kind kind = chooser->asked.kind;
@@ -451,6 +483,9 @@ static int serve(struct chooser *chooser)
 		return fail(chooser->why,
 			    "a recording without the module takes one event, such as cycles, cpu-clock or ext_lbr/TERMS/; not '%s'",
 			    chooser->listed->text);
+	if ((is_pace(kind) || kind == EVENT_EXT_LBR) && chooser->options->branch_filter &&
+	    settle_kernel_branches(chooser))
+		return -1;
 	if (is_pace(kind))
 		return serve_pace(chooser);
 	if (kind == EVENT_EXT_LBR)

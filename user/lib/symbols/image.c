@@ -11,6 +11,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "user/lib/perfdata/format.h"
 #include "user/lib/symbols/image.h"
 #include "user/lib/util/array.h"
 #include "user/lib/util/cursor.h"
@@ -547,9 +548,13 @@ void image_cache_follow(struct image_cache *cache, const struct perf_file_info *
 	cache->following = true;
 	while (cache->nr_expected < info->nr_build_ids) {
 		const struct perf_file_build_id *entry = &info->build_ids[cache->nr_expected++];
-		struct image *image = image_get(cache, entry->filename, NULL, 0);
+		const char *name = entry->filename;
 
-		image->expected = make_id(entry->id, entry->size);
+		/* Where perf has found the kernel's file, it lists that. */
+		if (entry->cpumode == PERF_RECORD_MISC_KERNEL &&
+		    starts_with(basename(name), "vmlinux"))
+			name = PERF_KERNEL_NAME;
+		image_get(cache, name, NULL, 0)->expected = make_id(entry->id, entry->size);
 	}
 }
 

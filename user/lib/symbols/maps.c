@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "user/lib/perfdata/format.h"
 #include "user/lib/perfdata/proc.h"
 #include "user/lib/symbols/maps.h"
 #include "user/lib/util/must.h"
@@ -126,11 +127,12 @@ static void replace_space(struct maps *maps, u32 pid, struct address_space *spac
 
 void maps_add_mmap(struct maps *maps, const struct perf_mmap *map)
 {
+	const char *name = perf_plain_name(map->filename);
 	struct mapping mapping = {
 		.start = map->start,
 		.end = map->start + MIN(map->len, U64_MAX - map->start),
 		.offset = map->pgoff,
-		.image = image_get(maps->images, map->filename, map->build_id, map->build_id_size),
+		.image = image_get(maps->images, name, map->build_id, map->build_id_size),
 		.prot = map->prot,
 		.kernel = map->pid == MAPS_KERNEL_PID,
 	};

@@ -8,7 +8,7 @@
 #include <sys/sysmacros.h>
 
 #include "user/lib/perfdata/proc.h"
-#include "user/lib/symbols/image.h"
+#include "user/lib/symbols/kernel_layout.h"
 #include "user/lib/util/array.h"
 
 #define PATH_SIZE	(PATH_MAX + 64)
@@ -39,17 +39,14 @@ struct file_search {
 	struct stat file;
 };
 
-static size_t kernel_build_id(u8 id[PERF_BUILD_ID_MAX])
+/* A module's mapping is called [NAME]. */
+static size_t kernel_map_build_id(const char *name, u8 id[PERF_BUILD_ID_MAX])
 {
-	FILE *file = fopen("/sys/kernel/notes", "re");
-	u8 notes[4096];
-	size_t size;
+	char module[KERNEL_MODULE_NAME_SIZE];
 
-	if (!file)
-		return 0;
-	size = fread(notes, 1, sizeof(notes), file);
-	fclose(file);
-	return image_notes_build_id(notes, size, 4, id);
+	if (!strcmp(name, PERF_KERNEL_NAME))
+		return kernel_build_id(NULL, id);
+	return sscanf(name, "[%63[^]]", module) == 1 ? kernel_build_id(module, id) : 0;
 }
 
 static bool is_mapped_file(struct file_search *search)
@@ -202,9 +199,9 @@ const struct perf_event_header *build_ids_note_map(struct build_ids *ids,
 	if ((ids->unlisted && !ids->in_every_map) || perf_record_parse(NULL, header, &record) ||
 	    !(record.mmap.prot & PROT_EXEC))
 		return NULL;
-	kernel = !strncmp(record.mmap.filename, PERF_KERNEL_NAME, strlen(PERF_KERNEL_NAME));
-	name = kernel ? PERF_KERNEL_NAME : record.mmap.filename;
-	size = kernel ? kernel_build_id(id) : map_build_id(&ids->files, &record.mmap, id);
+	kernel = (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+	name = perf_plain_name(record.mmap.filename);
+	size = kernel ? kernel_map_build_id(name, id) : map_build_id(&ids->files, &record.mmap, id);
 	if (!size)
 		return NULL;
 	if (ids->in_every_map && header->type == PERF_RECORD_MMAP2)

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "user/lib/perfdata/format.h"
+#include "user/lib/symbols/kernel_layout.h"
 #include "user/lib/writer/synth.h"
 #include "user/lib/util/read_line.h"
 
@@ -70,43 +71,45 @@ int perf_synth_process(struct perf_writer *writer, const struct perf_event_attr 
 	return 0;
 }
 
-/* 0 if it is hidden. _text comes early, whereas reading all of kallsyms takes long. */
-static u64 kernel_text_start(void)
+static int write_kernel_map(struct synth *synth, const char *name, u64 start, u64 end, u64 offset)
 {
-	FILE *symbols = fopen("/proc/kallsyms", "re");
-	char line[256], *rest;
-	u64 start = 0;
+	struct perf_record record = {
+		.type = PERF_RECORD_MMAP,
+		.misc = PERF_RECORD_MISC_KERNEL,
+		.sample = synth->id,
+		.mmap = {
+			.pid = -1,
+			.start = start,
+			.len = end - start,
+			.pgoff = offset,
+			.filename = name,
+		},
+	};
 
-	if (!symbols)
-		return 0;
-	while (fgets(line, sizeof(line), symbols)) {
-		u64 address = strtoull(line, &rest, 16);
-
-		if (!strcmp(rest, " T _text\n")) {
-			start = address;
-			break;
-		}
-	}
-	fclose(symbols);
-	return start;
+	return perf_writer_compose(synth->writer, synth->attr, &record);
 }
 
 int perf_synth_kernel(struct perf_writer *writer, const struct perf_event_attr *attr,
 		      const struct perf_sample *id)
 {
-	u64 start = kernel_text_start();
-	struct perf_record record = {
-		.type = PERF_RECORD_MMAP,
-		.misc = PERF_RECORD_MISC_KERNEL,
-		.sample = *id,
-		.mmap = {
-			.pid = -1,
-			.start = start,
-			.len = U64_MAX - start,
-			.pgoff = start,
-			.filename = PERF_KERNEL_NAME "_text",
-		},
-	};
+	u64 start = kernel_symbol("_text"), end = U64_MAX;
+	struct synth synth = { writer, attr, *id };
+	char name[KERNEL_MODULE_NAME_SIZE + 2];
+	struct kernel_module *modules;
+	size_t count;
+	int err;
 
-	return start ? perf_writer_compose(writer, attr, &record) : 0;
+	if (!start)
+		return 0;
+	/* _text comes early in kallsyms, whereas reading as far as _etext takes long. */
+	modules = kernel_modules("/proc/modules", &count);
+	for (size_t i = count; i && modules[i - 1].start > start; i--)
+		end = modules[i - 1].start;
+	err = write_kernel_map(&synth, PERF_KERNEL_NAME "_text", start, end, start);
+	for (size_t i = 0; i < count && !err; i++) {
+		snprintf(name, sizeof(name), "[%s]", modules[i].name);
+		err = write_kernel_map(&synth, name, modules[i].start, modules[i].end, 0);
+	}
+	free(modules);
+	return err;
 }

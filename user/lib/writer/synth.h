@@ -30,7 +30,7 @@ int perf_synth_process(struct perf_writer *writer, const struct perf_event_attr 
 		       const struct perf_sample *id);
 
 /**
- * perf_synth_kernel() - Write the mapping of the kernel's text.
+ * perf_synth_kernel() - Write the mappings of the kernel's text and of its modules.
  * @writer: The writer.
  * @attr: The event.
  * @id: The sample_id.
