@@ -11,7 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "mark.h"
 #include "qemu.h"
 
 #define MODULES		0xffffffffc0000000ULL
@@ -48,7 +47,6 @@ static void write_counts(unsigned int cpu, void *data)
 static void translate(uint64_t id, struct tb *tb)
 {
 	uint64_t addr = qemu_plugin_tb_vaddr(tb), place = addr - MODULES;
-	const struct insn *first = qemu_plugin_tb_get_insn(tb, 0);
 	void *data;
 
 	if (place >= MODULES_SIZE)
@@ -57,8 +55,7 @@ static void translate(uint64_t id, struct tb *tb)
 	data = (void *)(place << 16 | qemu_plugin_tb_n_insns(tb));
 	if ((int64_t)addr < 0)
 		qemu_plugin_register_vcpu_tb_exec_cb(tb, count_block, 0, data);
-	else if (qemu_plugin_insn_size(first) == strlen(MARK) &&
-		 !memcmp(qemu_plugin_insn_data(first), MARK, strlen(MARK)))
+	else if (is_mark(tb))
 		qemu_plugin_register_vcpu_tb_exec_cb(tb, write_counts, 0, NULL);
 }
 
