@@ -7,7 +7,7 @@ folders := kmod kmod/lib kmod/lib/*
 # Said here, once, and not among the errors of every file. Cleaning reads no configuration.
 ifdef CONFIG_MODULES
 ifneq ($(arch-supported),y)
-$(error pmu_ext runs on x86-64 only, and this kernel is built for another architecture)
+$(error pmu_ext runs on x86-64 and little-endian arm64 only, and this kernel is built for another architecture)
 endif
 ifndef CONFIG_PERF_EVENTS
 $(error pmu_ext needs a kernel with CONFIG_PERF_EVENTS)

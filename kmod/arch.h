@@ -8,7 +8,7 @@
 #include "kmod/lib/access/op.h"
 
 struct ext_driver;
-struct page;
+struct pmu;
 
 /* The neutral drivers and the architecture's own. Ends with NULL. */
 extern struct ext_driver *const ext_drivers[];
@@ -25,18 +25,26 @@ bool arch_is_emulated(void);
 /* True for an interrupt of user code that the engine can run, in a task that has its memory. */
 bool arch_window_possible(struct pt_regs *regs);
 
-/**
- * arch_page_get() - Find one of the current thread's pages, without faulting.
- * @addr: Any address that the thread chose.
- * @right: What the thread is about to do there.
- * @page: Receives its place in the direct map, and all that the thread may do there.
- * @held: Receives what to give to put_page() afterwards, or NULL if there is no need.
- *
- * Context: Interrupts off, in a task that has user memory.
- * Return: PMU_EXT_STOP_NONE, or why the page is out of reach.
- */
-enum pmu_ext_stop arch_page_get(u64 addr, enum engine_page_right right, struct engine_page *page,
-				struct page **held);
+/* Whether a PMU is the one that counts the CPU's cycles. */
+bool arch_is_core_pmu(const struct pmu *pmu);
+
+/* What the last entry of a walk, at any level, says to the current thread. */
+struct arch_leaf {
+	u8 rights;		/* enum engine_page_right, after protection keys */
+	bool valid:1;		/* without it, only @withheld has a meaning */
+	bool withheld:1;	/* PROT_NONE, or NUMA balancing wants to hear of its next use */
+	bool writable:1;	/* before protection keys */
+	bool plain:1;		/* cached like ordinary RAM, with no memory tags */
+	bool special:1;		/* a bare frame number */
+};
+
+struct arch_leaf arch_leaf_decode(unsigned long entry);
+
+/* The bits of an entry that change when its page is used. */
+extern const unsigned long arch_leaf_usage_bits;
+
+/* Whether the kernel can read an address of its direct map. Interrupts must be off. */
+bool arch_is_mapped(const void *addr);
 
 size_t arch_vectors_size(void);
 
@@ -49,24 +57,26 @@ void arch_regs_import(struct engine_regs *to, const struct pt_regs *from);
 /* Copy the engine's registers into the kernel's layout. Those that it lacks are left alone. */
 void arch_regs_export(struct pt_regs *to, const struct engine_regs *from);
 
-/* Have perf report the ip as exact. */
+/* Have perf report the ip as exact, where it can be told. */
 void arch_regs_mark_exact(struct pt_regs *regs);
-
-/**
- * arch_calibrate_loads() - Find what a load from each cache level costs.
- * @classes: Receives the thresholds, which may be unusable.
- *
- * Context: May sleep.
- * Return: 0 or an errno.
- */
-int arch_calibrate_loads(struct latency_classes *classes);
-
-/* The time_load of a struct ibs_request, for a user address. Page faults must be disabled. */
-int arch_time_load(u64 addr);
 
 #define ARCH_RAW_OP_SIZE	72
 
-/* Writes an op as this architecture's hardware would, for PERF_SAMPLE_RAW. Returns the size. */
-size_t arch_raw_op(void *raw, const struct ibs_op *op, const struct ibs_request *request);
+/* What the architecture adds to ext_ibs. Any member may be zero. */
+struct arch_ibs {
+	/* Finds what a load from each cache level costs, if it can. May sleep. 0 or an errno. */
+	int (*calibrate)(struct latency_classes *classes);
+	/* That of a struct ibs_request, for a user address. Page faults must be disabled. */
+	int (*time_load)(u64 addr);
+	/*
+	 * Writes an op as AMD's hardware would, for PERF_SAMPLE_RAW, and returns the size.
+	 * Without it, the names of that hardware and of Intel's are not taken either.
+	 */
+	size_t (*raw_op)(void *raw, const struct ibs_op *op, const struct ibs_request *request);
+	/* What the data source of a HITM also says, for perf c2c to count it here. */
+	u64 hitm_source;
+};
+
+extern const struct arch_ibs arch_ibs;
 
 #endif /* PMU_EXT_ARCH_H */

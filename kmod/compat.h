@@ -6,7 +6,6 @@
 #include <linux/hrtimer.h>
 #include <linux/irq_work.h>
 #include <linux/perf_event.h>
-#include <asm/msr.h>
 
 #include "kmod/compat/probed.h"
 #include "kmod/lib/perf_abi.h"
@@ -28,6 +27,9 @@ static inline void compat_hrtimer_setup(struct hrtimer *timer,
 #define compat_hrtimer_setup hrtimer_setup
 #endif
 
+#ifdef CONFIG_X86
+#include <asm/msr.h>
+
 static inline u64 compat_read_msr(u32 msr)
 {
 	u64 value;
@@ -39,6 +41,7 @@ static inline u64 compat_read_msr(u32 msr)
 #endif
 	return value;
 }
+#endif
 
 /* The context in which a task's software events live, where it remembers a PMU. */
 #if COMPAT_HAS_CONTEXT_PMU
@@ -204,6 +207,8 @@ static inline bool compat_has_shadow_stack(const struct task_struct *task)
 {
 #ifdef CONFIG_X86_USER_SHADOW_STACK
 	return task->thread.features;
+#elif defined(CONFIG_ARM64_GCS)
+	return task->thread.gcs_el0_mode;
 #else
 	return false;
 #endif

@@ -22,9 +22,11 @@ static struct latency_classes classes;
 static struct hot_lines __percpu *hot_lines;
 static struct hitm_table hitm_table;
 
-static int calibrate(void)
+static int ibs_load(void)
 {
-	return arch_calibrate_loads(&classes);
+	if (!arch_ibs.raw_op)
+		ext_ibs_driver.nr_pmus = NAME_OWN + 1;
+	return arch_ibs.calibrate ? arch_ibs.calibrate(&classes) : 0;
 }
 
 static void ibs_free(void)
@@ -75,7 +77,7 @@ static int ibs_init(struct ext_event *ext)
 	if (budget < 0)
 		return budget;
 	op->budget = budget;
-	op->time_load = arch_time_load;
+	op->time_load = arch_ibs.time_load;
 	op->classes = &classes;
 	op->physical = physical_address;
 	op->hitm = &hitm_table;
@@ -93,7 +95,7 @@ static void emit_with_raw(struct ext_tick *tick, const struct ibs_request *reque
 	u8 raw[ARCH_RAW_OP_SIZE] __aligned(8);
 	struct perf_raw_record record = {
 		.frag.data = raw,
-		.frag.size = arch_raw_op(raw, &tick->sample.op, request),
+		.frag.size = arch_ibs.raw_op(raw, &tick->sample.op, request),
 	};
 
 	compat_sample_raw(&tick->data, &record);
@@ -123,7 +125,9 @@ static void ibs_tick(struct ext_event *ext, struct ext_tick *tick)
 
 	tick->data.phys_addr = tick->sample.data.phys_addr;
 	compat_sample_add(&tick->data, PERF_SAMPLE_PHYS_ADDR, 0);
-	if (ext->event->attr.sample_type & PERF_SAMPLE_RAW)
+	if (tick->sample.op.operand.touch.hitm && tick->sample.op.operand.access.load)
+		tick->data.data_src.val |= arch_ibs.hitm_source;
+	if (arch_ibs.raw_op && (ext->event->attr.sample_type & PERF_SAMPLE_RAW))
 		emit_with_raw(tick, op);
 	else
 		ext_sample_emit(tick);
@@ -143,8 +147,15 @@ static struct attribute *caps_attrs[] = {
 	NULL
 };
 
+static umode_t caps_mode(struct kobject *kobj, struct attribute *attr, int index)
+{
+	return arch_ibs.raw_op ? attr->mode : 0;
+}
+
 static const struct attribute_group memory_group = { .name = "events", .attrs = memory_attrs };
-static const struct attribute_group caps_group = { .name = "caps", .attrs = caps_attrs };
+static const struct attribute_group caps_group = {
+	.name = "caps", .attrs = caps_attrs, .is_visible = caps_mode
+};
 
 static const struct attribute_group *own_groups[] = {
 	&ext_ibs_driver.format.group, &ext_ibs_driver.events.group, &caps_group, NULL
@@ -184,7 +195,7 @@ struct ext_driver ext_ibs_driver = {
 	.terms = ibs_terms,
 	.event_size = sizeof(struct ibs_event),
 	.latency = &classes,
-	.load = calibrate,
+	.load = ibs_load,
 	.allocate = ibs_allocate,
 	.free = ibs_free,
 	.bytes_per_cpu = HITM_BYTES_PER_CPU + sizeof(struct hot_lines),

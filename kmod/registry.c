@@ -30,14 +30,9 @@ static bool any_pmu(const struct ext_pmu *known, bool (*matches)(const struct pm
 	return bus_for_each_dev(known->pmu.dev->bus, NULL, &search, try_device);
 }
 
-static bool is_core_pmu(const struct pmu *pmu)
-{
-	return pmu->type == PERF_TYPE_RAW;
-}
-
 bool ext_core_pmu_exists(const struct ext_pmu *known)
 {
-	return any_pmu(known, is_core_pmu);
+	return any_pmu(known, arch_is_core_pmu);
 }
 
 static bool is_other_tracer(const struct pmu *pmu)

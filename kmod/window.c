@@ -40,7 +40,7 @@ static enum pmu_ext_stop map_page(struct engine_host *host, u64 addr, enum engin
 	if (sched_clock() > window->map_until)
 		return PMU_EXT_STOP_TIME;
 
-	stop = arch_page_get(addr, right, page, &held);
+	stop = ext_page_get(addr, right, page, &held);
 	if (!stop && held)
 		window->pages[array_index_nospec(window->nr_pages++, ENGINE_MAX_PAGES)] = held;
 	return stop;

@@ -15,6 +15,19 @@ struct ext_window {
 };
 
 /**
+ * ext_page_get() - Find one of the current thread's pages, without faulting.
+ * @addr: Any address that the thread chose; the page is the engine's, of 4 KiB.
+ * @right: What the thread is about to do there.
+ * @page: Receives its place in the direct map, and all that the thread may do there.
+ * @held: Receives what to give to put_page() afterwards, or NULL if there is no need.
+ *
+ * Context: Interrupts off, in a task that has user memory.
+ * Return: PMU_EXT_STOP_NONE, or why the page is out of reach.
+ */
+enum pmu_ext_stop ext_page_get(u64 addr, enum engine_page_right right, struct engine_page *page,
+			       struct page **held);
+
+/**
  * ext_window_open() - Show the engine the current thread.
  * @window: This CPU's.
  * @since: When the interrupt began, by sched_clock().

@@ -23,7 +23,12 @@ bool arch_is_emulated(void)
 	return !memcmp(name, "TCGTCGTCGTCG", sizeof(name));
 }
 
-int arch_calibrate_loads(struct latency_classes *classes)
+bool arch_is_core_pmu(const struct pmu *pmu)
+{
+	return pmu->type == PERF_TYPE_RAW;
+}
+
+static int calibrate(struct latency_classes *classes)
 {
 	void *memory = vmalloc(ibs_calibration_size());
 
@@ -36,12 +41,7 @@ int arch_calibrate_loads(struct latency_classes *classes)
 	return 0;
 }
 
-int arch_time_load(u64 addr)
-{
-	return ibs_time_load(addr);
-}
-
-size_t arch_raw_op(void *raw, const struct ibs_op *op, const struct ibs_request *request)
+static size_t raw_op(void *raw, const struct ibs_op *op, const struct ibs_request *request)
 {
 	struct pmu_ext_ibs_regs regs;
 
@@ -50,3 +50,9 @@ size_t arch_raw_op(void *raw, const struct ibs_op *op, const struct ibs_request 
 	*(struct pmu_ext_ibs_raw *)raw = (struct pmu_ext_ibs_raw){ PMU_EXT_IBS_CAPS, regs };
 	return sizeof(struct pmu_ext_ibs_raw);
 }
+
+const struct arch_ibs arch_ibs = {
+	.calibrate = calibrate,
+	.time_load = ibs_time_load,
+	.raw_op = raw_op,
+};

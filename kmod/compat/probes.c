@@ -10,6 +10,11 @@
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
 #include <linux/perf_event.h>
+#include <linux/uaccess.h>
+
+#if defined(CONFIG_ARM64) && !defined(_ASM_EXTABLE_KACCESS)
+#error "on arm64, pmu_ext needs what Linux 6.1 has"
+#endif
 
 struct perf_event *event;
 struct perf_sample_data *data;

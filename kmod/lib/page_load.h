@@ -13,12 +13,20 @@
 
 #include "kmod/lib/portable.h"
 
-#if defined(__KERNEL__) && defined(__x86_64__)
+#ifdef __KERNEL__
 
 #include <linux/atomic.h>
-#include <asm/asm.h>
 
 extern atomic_t failed_page_loads;
+
+#endif
+
+#if defined(__KERNEL__) && defined(__x86_64__)
+
+#include <asm/asm.h>
+
+#define PAGE_LOAD_64	"movq %1, %0"
+#define PAGE_LOAD_8	"movzbl %1, %k0"
 
 /* Before the table had types, the fixup that a machine check may use overwrote %rax. */
 #ifdef EX_TYPE_DEFAULT_MCE_SAFE
@@ -39,11 +47,30 @@ extern atomic_t failed_page_loads;
 		   PAGE_FIXUP_ANY_FAULT(1b, 3b)					\
 		   : PAGE_FIXUP_OUTPUT(value) : "m" (*(from)) : "cc")
 
-#elif !defined(__KERNEL__)
+#elif defined(__KERNEL__)
+
+#include <asm/asm-extable.h>
+
+#define PAGE_LOAD_64	"ldr %x0, %1"
+#define PAGE_LOAD_8	"ldrb %w0, %1"
+
+/* arm64 runs no fixup after a memory error in the kernel, only after a page fault. */
+#define PAGE_LOAD(insn, value, from)						\
+	asm_inline("1:	" insn "\n"						\
+		   "2:	.pushsection .text.failed_loads, \"ax\"\n"		\
+		   "3:	str x30, [sp, #-16]!\n"					\
+		   "	bl count_failed_page_load\n"				\
+		   "	ldr x30, [sp], #16\n"					\
+		   "	mov %x0, #0\n"						\
+		   "	b 2b\n"							\
+		   "	.popsection\n"						\
+		   _ASM_EXTABLE_KACCESS(1b, 3b)					\
+		   : "=r" (value) : "Q" (*(from)))
+
+#else
 
 /* Plain C, so that sanitizers see it. */
-#define PAGE_LOAD(insn, value, from) \
-	((void)(insn), __builtin_memcpy(&(value), from, sizeof(value)))
+#define PAGE_LOAD(insn, value, from)	__builtin_memcpy(&(value), from, sizeof(value))
 
 #endif
 
@@ -53,7 +80,7 @@ static __always_inline u64 page_load64(const u8 *from)
 {
 	u64 value;
 
-	PAGE_LOAD("movq %1, %0", value, (const u8 (*)[8])from);
+	PAGE_LOAD(PAGE_LOAD_64, value, (const u8 (*)[8])from);
 	return value;
 }
 
@@ -61,7 +88,7 @@ static __always_inline u8 page_load8(const u8 *from)
 {
 	u8 value;
 
-	PAGE_LOAD("movzbl %1, %k0", value, from);
+	PAGE_LOAD(PAGE_LOAD_8, value, from);
 	return value;
 }
 

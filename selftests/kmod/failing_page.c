@@ -34,33 +34,60 @@ static int poison(const char *text, const struct kernel_param *param)
 #endif
 }
 
+#ifdef CONFIG_X86
+
+#define ENTRY_VALID	_PAGE_PRESENT
+
 static void flush(void *addr)
 {
 	/* Not every kernel exports a way to flush. */
 	asm volatile("invlpg (%0)" : : "r"(addr) : "memory");
 }
 
+static pte_t *entry_of(unsigned long direct)
+{
+	unsigned int level;
+	pte_t *entry;
+
+	/* set_memory_np() is not exported, but these give the page an entry of its own. */
+	if (set_memory_uc(direct, 1) || set_memory_wb(direct, 1))
+		return NULL;
+	entry = lookup_address(direct, &level);
+	return level == PG_LEVEL_4K ? entry : NULL;
+}
+
+#else
+
+#define ENTRY_VALID	PTE_VALID
+
+static void flush(void *addr)
+{
+	local_flush_tlb_all();
+}
+
+/* With rodata=full, which is the default, every page has an entry of its own. */
+static pte_t *entry_of(unsigned long direct)
+{
+	pgd_t *top = __va(read_sysreg(ttbr1_el1) & GENMASK(47, PAGE_SHIFT));
+	pud_t *pud = pud_offset(p4d_offset(pgd_offset_pgd(top, direct), direct), direct);
+	pmd_t *pmd = pud_leaf(*pud) ? NULL : pmd_offset(pud, direct);
+
+	return !pmd || pmd_leaf(*pmd) ? NULL : pte_offset_kernel(pmd, direct);
+}
+
+#endif
+
 static int hide(const char *text, const struct kernel_param *param)
 {
-	unsigned long direct;
-	unsigned int level;
 	int err = take_page(text);
 
 	if (err)
 		return err;
-
-	/* set_memory_np() is not exported, but these give the page an entry of its own. */
-	direct = (unsigned long)page_address(page);
-	err = set_memory_uc(direct, 1) ?: set_memory_wb(direct, 1);
-	if (err)
-		return err;
-	hidden = lookup_address(direct, &level);
-	if (level != PG_LEVEL_4K) {
-		hidden = NULL;
+	hidden = entry_of((unsigned long)page_address(page));
+	if (!hidden)
 		return -EOPNOTSUPP;
-	}
-	hidden->pte &= ~_PAGE_PRESENT;
-	on_each_cpu(flush, (void *)direct, 1);
+	hidden->pte &= ~ENTRY_VALID;
+	on_each_cpu(flush, page_address(page), 1);
 	return 0;
 }
 
@@ -74,7 +101,7 @@ static void __exit failing_page_exit(void)
 	if (!page)
 		return;
 	if (hidden)
-		hidden->pte |= _PAGE_PRESENT;
+		hidden->pte |= ENTRY_VALID;
 #ifdef CONFIG_MEMORY_FAILURE
 	ClearPageHWPoison(page);
 #endif

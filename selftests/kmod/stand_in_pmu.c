@@ -2,15 +2,18 @@
 /*
  * A core PMU for guests that have none, to test trigger= against.
  *
- * Like a cloud VM's, it has a few counters that overflow in an NMI, and no branch
- * stack. Its events advance with time, at fixed rates and whatever the privilege
+ * Like a cloud VM's, it has a few counters, which on x86 overflow in an NMI, and no
+ * branch stack. Its events advance with time, at fixed rates and whatever the privilege
  * level. It cannot be unloaded: Linux 6.1 gives the hardware context away once a boot.
  */
 #include "kmod/compat.h"
 
 #include <linux/module.h>
+#include <asm/irq_regs.h>
+#ifdef CONFIG_X86
 #include <asm/apic.h>
 #include <asm/nmi.h>
+#endif
 
 #define NR_COUNTERS	4
 #define POLL_NS		NSEC_PER_MSEC
@@ -94,6 +97,18 @@ static void overflow(struct perf_event *event, struct pt_regs *regs)
 	}
 }
 
+static void overflow_all(struct stand_in *mine, struct pt_regs *regs)
+{
+	for (unsigned int i = 0; i < NR_COUNTERS; i++) {
+		struct perf_event *event = mine->events[i];
+
+		if (event && !event->hw.state && is_sampling_event(event))
+			overflow(event, regs);
+	}
+}
+
+#ifdef CONFIG_X86
+
 static int handle_nmi(unsigned int type, struct pt_regs *regs)
 {
 	struct stand_in *mine = this_cpu_ptr(&stand_ins);
@@ -101,26 +116,51 @@ static int handle_nmi(unsigned int type, struct pt_regs *regs)
 	if (!READ_ONCE(mine->nmi_sent))
 		return NMI_DONE;
 
-	for (unsigned int i = 0; i < NR_COUNTERS; i++) {
-		struct perf_event *event = mine->events[i];
-
-		if (event && !event->hw.state && is_sampling_event(event))
-			overflow(event, regs);
-	}
+	overflow_all(mine, regs);
 	WRITE_ONCE(mine->nmi_sent, false);
 	return NMI_HANDLED;
 }
 
 /* It waits for the NMI, which therefore never meets a half-added event. */
-static enum hrtimer_restart poll_counters(struct hrtimer *timer)
+static void interrupt(struct stand_in *mine)
 {
-	struct stand_in *mine = container_of(timer, struct stand_in, timer);
-
 	WRITE_ONCE(mine->nmi_sent, true);
 	apic->send_IPI(smp_processor_id(), NMI_VECTOR);
 	while (READ_ONCE(mine->nmi_sent))
 		cpu_relax();
+}
 
+static int register_pmu(struct pmu *pmu)
+{
+	int err = register_nmi_handler(NMI_LOCAL, handle_nmi, 0, KBUILD_MODNAME);
+
+	if (err)
+		return err;
+
+	/* Named as on a hybrid CPU, which leaves the name "cpu" for drop-in to covet. */
+	err = perf_pmu_register(pmu, "cpu_core", PERF_TYPE_RAW);
+	if (err)
+		unregister_nmi_handler(NMI_LOCAL, KBUILD_MODNAME);
+	return err;
+}
+
+#else
+
+static void interrupt(struct stand_in *mine)
+{
+	overflow_all(mine, get_irq_regs());
+}
+
+static int register_pmu(struct pmu *pmu)
+{
+	return perf_pmu_register(pmu, "armv8_pmuv3", -1);
+}
+
+#endif
+
+static enum hrtimer_restart poll_counters(struct hrtimer *timer)
+{
+	interrupt(container_of(timer, struct stand_in, timer));
 	hrtimer_forward_now(timer, POLL_NS);
 	return HRTIMER_RESTART;
 }
@@ -210,21 +250,11 @@ static struct pmu stand_in_pmu = {
 static int __init stand_in_init(void)
 {
 	unsigned int cpu;
-	int err;
 
 	for_each_possible_cpu(cpu)
 		compat_hrtimer_setup(&per_cpu(stand_ins, cpu).timer, poll_counters,
 				     CLOCK_MONOTONIC, TIMER_MODE);
-
-	err = register_nmi_handler(NMI_LOCAL, handle_nmi, 0, KBUILD_MODNAME);
-	if (err)
-		return err;
-
-	/* Named as on a hybrid CPU, which leaves the name "cpu" for drop-in to covet. */
-	err = perf_pmu_register(&stand_in_pmu, "cpu_core", PERF_TYPE_RAW);
-	if (err)
-		unregister_nmi_handler(NMI_LOCAL, KBUILD_MODNAME);
-	return err;
+	return register_pmu(&stand_in_pmu);
 }
 module_init(stand_in_init);
 

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which drivers arm64 has, and what the neutral ones need of it. */
+#include <asm/cputype.h>
+
+#include "kmod/pmu.h"
+
+struct ext_driver *const ext_drivers[] = { &ext_lbr_driver, &ext_ibs_driver, NULL };
+
+/*
+ * The rate that Armv8.6 fixes for the generic timer. An older one may run at 25 MHz, where
+ * a period that was chosen for cycles would be a hundred times too long.
+ */
+unsigned int arch_cycles_khz(void)
+{
+	return USEC_PER_SEC;
+}
+
+/* This implementer is reserved for software. QEMU gives it to its "max" CPU. */
+bool arch_is_emulated(void)
+{
+	return !read_cpuid_implementor();
+}
+
+/* Its type is dynamic, but no other PMU of arm64 counts for tasks in hardware. */
+bool arch_is_core_pmu(const struct pmu *pmu)
+{
+	return pmu->task_ctx_nr == perf_hw_context;
+}
+
+/* The generic timer may be too slow to time a load. perf c2c looks for peers here, not HITM. */
+const struct arch_ibs arch_ibs = {
+	.hitm_source = PERF_MEM_S(SNOOPX, PEER),
+};

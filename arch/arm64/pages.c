@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What arm64's page tables say, for kmod/pages.c. A block has a page's bits. */
+#include <linux/bitfield.h>
+#include <linux/mm.h>
+#include <linux/pgtable.h>
+
+#include "kmod/arch.h"
+
+/* A writable page is read-only while it is clean. */
+const unsigned long arch_leaf_usage_bits = PTE_AF | PTE_DIRTY | PTE_RDONLY;
+
+static bool may_execute(pte_t pte)
+{
+#ifdef CONFIG_ARM64_POE
+	if (!por_el0_allows_pkey(FIELD_GET(PTE_PO_IDX_MASK, pte_val(pte)), false, true))
+		return false;
+#endif
+	return pte_user_exec(pte);
+}
+
+/* Execute-only code lacks PTE_USER, and so is permitted no access. */
+static unsigned int rights_of(pte_t pte)
+{
+	return (may_execute(pte) ? ENGINE_PAGE_EXEC : 0) |
+	       (pte_access_permitted(pte, false) ? ENGINE_PAGE_READ : 0) |
+	       (pte_access_permitted(pte, true) ? ENGINE_PAGE_WRITE : 0);
+}
+
+struct arch_leaf arch_leaf_decode(unsigned long entry)
+{
+	pte_t pte = __pte(entry);
+
+	return (struct arch_leaf){
+		.rights = rights_of(pte),
+		.valid = pte_valid(pte),
+		.withheld = pte_present(pte),
+		.writable = pte_write(pte),
+		.plain = (entry & PTE_ATTRINDX_MASK) == PTE_ATTRINDX(MT_NORMAL),
+		.special = pte_special(pte),
+	};
+}
+
+/* The kernel's own tables are not exported, so the MMU is asked. */
+bool arch_is_mapped(const void *addr)
+{
+	asm volatile("at s1e1r, %0" : : "r" (addr));
+	isb();
+	return !(read_sysreg_par() & SYS_PAR_EL1_F);
+}
+
+/* For PAGE_LOAD()'s fixup, which tells the compiler of no register but the load's own. */
+asm("	.pushsection .text.failed_loads, \"ax\"\n"
+    "	.global count_failed_page_load\n"
+    "count_failed_page_load:\n"
+    "	stp	x0, x1, [sp, #-32]!\n"
+    "	str	x2, [sp, #16]\n"
+    "	adrp	x0, failed_page_loads\n"
+    "	add	x0, x0, :lo12:failed_page_loads\n"
+    "1:	ldxr	w1, [x0]\n"
+    "	add	w1, w1, #1\n"
+    "	stxr	w2, w1, [x0]\n"
+    "	cbnz	w2, 1b\n"
+    "	ldr	x2, [sp, #16]\n"
+    "	ldp	x0, x1, [sp], #32\n"
+    "	ret\n"
+    "	.popsection\n");

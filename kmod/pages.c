@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The only way from a window to memory: the thread's page tables say what it may do
+ * with a page, and a list says which pages are safe to read.
+ *
+ * This follows the protocol of get_user_pages_fast_only(): walk with interrupts off, take
+ * a reference, and see that the entry still stands. That function will not do. It knows
+ * nothing of execute permission, refuses the zero page and on some kernels the vDSO, and
+ * on others hands out secret memory.
+ *
+ * Interrupts off keep page tables from being freed, but not pages: a hypervisor, AMD's
+ * INVLPGB and every arm64 flush TLBs without waiting for this CPU. Hence the reference.
+ */
+#include <linux/memory_hotplug.h>
+#include <linux/mm.h>
+#include <linux/nospec.h>
+#include <linux/pgtable.h>
+#include <linux/sched.h>
+
+#include "kmod/window.h"
+
+/* An entry of any level, and what it held when it was read. */
+struct entry {
+	const unsigned long *place;
+	unsigned long value;
+};
+
+struct translation {
+	struct entry leaf;
+	struct entry table;	/* the one above it, which collapsing into a huge page clears */
+	unsigned long pfn;
+	bool huge;
+	/* Where a level is folded, the place of its entry is the copy of the one above. */
+	pgd_t pgd;
+	p4d_t p4d;
+	pud_t pud;
+};
+
+/* Not pte_val() and its like, which under Xen give other bits than the table holds. */
+static void descend(struct translation *to, const void *place, const void *copy)
+{
+	to->table = to->leaf;
+	to->leaf.place = place;
+	memcpy(&to->leaf.value, copy, sizeof(to->leaf.value));
+}
+
+/* Entries can change, so each is read once, and the next level is reached through the copy. */
+static void translate(unsigned long addr, struct translation *to)
+{
+	pgd_t *pgdp = pgd_offset(current->mm, addr);
+	pmd_t pmd, *pmdp;
+	pte_t pte, *ptep;
+	p4d_t *p4dp;
+	pud_t *pudp;
+
+	*to = (struct translation){ .huge = true, .pgd = READ_ONCE(*pgdp) };
+	if (!pgd_present(to->pgd))
+		return;
+	p4dp = p4d_offset_lockless(pgdp, to->pgd, addr);
+	to->p4d = READ_ONCE(*p4dp);
+	if (!p4d_present(to->p4d))
+		return;
+
+	pudp = pud_offset_lockless(p4dp, to->p4d, addr);
+	to->pud = READ_ONCE(*pudp);
+	descend(to, pudp, &to->pud);
+	if (!pud_present(to->pud) || pud_leaf(to->pud)) {
+		to->table = to->leaf;
+		to->pfn = pud_pfn(to->pud) + (addr & ~PUD_MASK) / PAGE_SIZE;
+		return;
+	}
+
+	pmdp = pmd_offset_lockless(pudp, to->pud, addr);
+	pmd = READ_ONCE(*pmdp);
+	descend(to, pmdp, &pmd);
+	if (!pmd_present(pmd) || pmd_leaf(pmd)) {
+		to->pfn = pmd_pfn(pmd) + (addr & ~PMD_MASK) / PAGE_SIZE;
+		return;
+	}
+
+	ptep = pte_offset_kernel(&pmd, addr);
+	pte = READ_ONCE(*ptep);
+	descend(to, ptep, &pte);
+	to->pfn = pte_pfn(pte);
+	to->huge = false;
+}
+
+static bool stands(const struct entry *entry)
+{
+	return !((READ_ONCE(*entry->place) ^ entry->value) & ~arch_leaf_usage_bits);
+}
+
+/* NULL unless the entry maps a page of RAM that has a reference count. */
+static struct page *ram_of(const struct translation *mapped, const struct arch_leaf *leaf)
+{
+	struct page *page = pfn_to_online_page(mapped->pfn);
+
+	if (!page || is_zone_device_page(page))
+		return NULL;
+
+	/* A bare frame number may be a device's. Huge entries are not marked on all kernels. */
+	return (mapped->huge ? PageCompound(page) : !leaf->special) ? page : NULL;
+}
+
+/* Returns the head of the page's folio with a reference, or NULL if the mapping has changed. */
+static struct page *hold(struct page *page, const struct translation *mapped)
+{
+	struct page *head = compound_head(page);
+
+	/* On success this is a full barrier. */
+	if (!get_page_unless_zero(head))
+		return NULL;
+	if (compound_head(page) == head && stands(&mapped->table) && stands(&mapped->leaf))
+		return head;
+	put_page(head);
+	return NULL;
+}
+
+/* The direct map leaves out secret memory, which is never anonymous, and poisoned pages. */
+static bool is_readable(struct page *page, struct page *head)
+{
+	/* A hugetlb page has the mark on its head. */
+	if (PageHWPoison(page) || PageHWPoison(head))
+		return false;
+	return PageAnon(head) || arch_is_mapped(page_address(page));
+}
+
+enum pmu_ext_stop ext_page_get(u64 addr, enum engine_page_right right, struct engine_page *page,
+			       struct page **held)
+{
+	/* The kernel's pages may be larger than the engine's. */
+	unsigned long offset = offset_in_page(addr) & -ENGINE_PAGE_SIZE;
+	unsigned long limit = TASK_SIZE;
+	struct translation mapped;
+	struct arch_leaf leaf;
+	struct page *frame;
+
+	if (addr >= limit)
+		return PMU_EXT_STOP_FAULT;
+	/* As a constant it is too wide for the instruction that older kernels mask with. */
+	OPTIMIZER_HIDE_VAR(limit);
+	translate(array_index_nospec((unsigned long)addr, limit), &mapped);
+	leaf = arch_leaf_decode(mapped.leaf.value);
+	if (!leaf.valid)
+		return leaf.withheld ? PMU_EXT_STOP_FAULT : PMU_EXT_STOP_PAGE_ABSENT;
+
+	page->rights = leaf.rights;
+	if (right == ENGINE_PAGE_WRITE && !leaf.writable)
+		return PMU_EXT_STOP_PAGE_READONLY;
+	if (!(page->rights & right))
+		return PMU_EXT_STOP_FAULT;
+	if (!leaf.plain)
+		return PMU_EXT_STOP_PAGE_REFUSED;
+
+	/* It is never freed, and never writable, so no store can show through its aliases. */
+	if (is_zero_pfn(mapped.pfn)) {
+		page->bytes = page_address(ZERO_PAGE(0)) + offset;
+		*held = NULL;
+		return PMU_EXT_STOP_NONE;
+	}
+
+	frame = ram_of(&mapped, &leaf);
+	if (!frame)
+		return PMU_EXT_STOP_PAGE_REFUSED;
+	*held = hold(frame, &mapped);
+	if (!*held)
+		return PMU_EXT_STOP_PAGE_ABSENT;
+	if (!is_readable(frame, *held)) {
+		put_page(*held);
+		return PMU_EXT_STOP_PAGE_REFUSED;
+	}
+	page->bytes = page_address(frame) + offset;
+	return PMU_EXT_STOP_NONE;
+}
