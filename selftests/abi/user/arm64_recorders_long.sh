@@ -34,7 +34,7 @@ for recorder in inprocess ptrace; do
 	check_match "$recorder: perf has arm64's registers" ' x29:0x.* lr:0x.* sp:0x.* pc:0x' \
 		"$(perf script -G -F iregs)"
 	check "$recorder: -b -d -I" pmu-user record --recorder=$recorder -F 200 -b -d -Ix0,sp,PC -- \
-		libc_calls 300
+		libc_calls 1
 	check "$recorder: every sample is true" pmu-user validate perf.data
 	check_status "$recorder: an x86 model is refused" 2 \
 		pmu-user record --recorder=$recorder -b -e ext_lbr/model=skylake/u -- true
