@@ -3,6 +3,10 @@
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 
+ifeq ($(ARCH) $(filter x86_64-%,$(MAKE_HOST)),arm64 $(MAKE_HOST))
+export CROSS_COMPILE ?= aarch64-linux-gnu-
+endif
+
 MAKEFLAGS += --no-print-directory
 SETUP     := selftests/setup/packages
 VERSION   := $(shell sed -n 's/.*define PMU_EXT_VERSION.*"\(.*\)"/\1/p' uapi/pmu_ext.h)
@@ -26,6 +30,9 @@ make deb, make rpm     pmu-ext-dkms and pmu-user packages, in user/build/deb or 
 make compile_commands.json
 make clean
 
+ARCH=arm64 [CROSS_COMPILE=prefix] builds any of these for arm64. On another machine,
+KDIR must name arm64 headers, and pmu-user and its packages go below user/build/arm64.
+
 These install the Debian packages that they need, and load the module in QEMU only:
 make demo              record a real program and check its branches
 make check             the quick native tests; TESTS=names for some
@@ -46,8 +53,11 @@ help:
 kernel-headers:
 	@test -e "$(KDIR)/Makefile" || { \
 		echo "No kernel headers in $(KDIR)."; \
-		echo "Install linux-headers-$$(uname -r), or name them with KDIR=."; \
+		echo "Install linux-headers-$(if $(CROSS_COMPILE),$(ARCH),$$(uname -r)), or name them with KDIR=."; \
 		echo "'make -C user' and 'make demo' work without."; exit 2; } >&2
+	@[ "$(ARCH)" != arm64 ] || grep -qw CONFIG_ARM64 "$(KDIR)/include/generated/autoconf.h" || { \
+		echo "The kernel headers in $(KDIR) are not arm64's; name others with KDIR=."; \
+		echo "'make -C user ARCH=arm64' works without."; exit 2; } >&2
 
 # Debian's headers ask for BTF, which the module can do without where pahole is missing.
 module: kernel-headers
@@ -85,7 +95,7 @@ dist:
 	@user/packaging/build $@ $(VERSION)
 
 deb rpm: dist
-	@$(SETUP) build $@
+	@$(SETUP) build $@ $(if $(CROSS_COMPILE),cross)
 	@user/packaging/build $@ $(VERSION)
 
 setup:

@@ -21,9 +21,13 @@ ifeq ($(filter x86 arm64,$(USER_ARCH)),)
 $(error pmu-user needs a compiler for x86-64 or arm64, which $(CC) is not)
 endif
 # A cross compiler with no libraries of its own borrows Debian's.
-ifeq ($(CROSS_DIR) $(if $(CROSS_DIR),$(shell $(CC) -print-file-name=libelf.so)),/arm64 libelf.so)
+ifeq ($(CROSS_DIR)$(SYSROOT),/arm64)
+ifeq ($(shell $(CC) -print-file-name=libelf.so),libelf.so)
 SYSROOT := $(or $(shell $(ROOT)/selftests/setup/arm64-root), \
-	   $(error $(CC) has no libelf, and Debian's could not be fetched))
+	   $(error $(CC) has no libelf, and Debian's could not be fetched; set SYSROOT))
+endif
+endif
+ifneq ($(and $(CROSS_DIR),$(SYSROOT)),)
 override CC := $(CC) --sysroot=$(SYSROOT)
 endif
 endif
