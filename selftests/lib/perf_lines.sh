@@ -35,6 +35,8 @@ became()
 		(($2 == 2)) && [[ $output == *"use instead: perf record "* && ! -e perf.data ]] ;;
 	module)
 		(($2 == 2)) && [[ $output == *"the pmu_ext module, which is not loaded"* ]] ;;
+	kernel)
+		(($2 == 2)) && [[ $output == *"kernel_windows, which is 0"* ]] ;;
 	terms)
 		(($2 == 2)) && [[ $output == "Invalid "*" Valid values are: "* ]] ;;
 	*)

@@ -5,7 +5,7 @@
 #include "user/lib/event/open.h"
 #include "user/lib/util/now.h"
 
-#define LOAD_COMMAND	"sudo modprobe pmu_ext kernel_windows=1"
+#define PARAMETER	"/sys/module/pmu_ext/parameters/kernel_windows"
 
 static const struct {
 	const char *name;
@@ -50,8 +50,7 @@ int kernel_windows_check(struct failure *why)
 
 	if (type < 0)
 		return fail(why,
-			    "the kernel's branches need the pmu_ext module, which is not loaded: "
-			    LOAD_COMMAND);
+			    "the kernel's branches need the pmu_ext module, which is not loaded: sudo modprobe pmu_ext kernel_windows=1");
 	err = event_probe(&attr);
 	if (!err)
 		return 0;
@@ -60,8 +59,8 @@ int kernel_windows_check(struct failure *why)
 			    strerror(err));
 	if (module.kernel_windows == PMU_EXT_KERNEL_WINDOWS_OFF)
 		return fail(why,
-			    "the kernel's branches need the module's parameter kernel_windows, which is 0: sudo rmmod pmu_ext && "
-			    LOAD_COMMAND);
+			    "the kernel's branches need the module's parameter kernel_windows, which is 0: echo 1 | sudo tee "
+			    PARAMETER);
 	if (module.kernel_windows != PMU_EXT_KERNEL_WINDOWS_ON)
 		return fail(why, "whatever kernel_windows says, the kernel's branches are %s",
 			    kernel_windows_text(module.kernel_windows));
