@@ -115,8 +115,10 @@ static void draw_registers(ucontext_t *context, u32 word)
 	if (row_is(a64_compare_swap) && draw() % 2 && is_ours(x[RN(word) % 31]) &&
 	    RM(word) != RN(word))
 		x[RM(word) % 31] = bytes_get64((u8 *)x[RN(word) % 31]);
-	if (row_is(a64_sign_lr) || row_is(a64_strip_lr) || row_is(a64_return_signed))
+	if (row_is(a64_sign_lr) || row_is(a64_strip) || row_is(a64_return_signed))
 		x[ARM64_LR] = (u64)code + 64;
+	if (row_is(a64_strip))
+		x[17] = (u64)code + 64;
 	if (row_is(a64_jump_register))
 		x[RN(word) % 31] = (u64)code + 64 + draw() % 2 * (draw() << 56);
 	frame.context->pc = (u64)code;
@@ -193,7 +195,8 @@ static void finish_row(void)
 static void on_trap(int signal, siginfo_t *info, void *context)
 {
 	/* The pointer is not signed, so authenticating spoils its signature's bits. */
-	bool authenticates = row_is(a64_return_signed) || row_is(a64_strip_lr);
+	bool authenticates = row_is(a64_return_signed) ||
+			     (row_is(a64_strip) && *a64_encodings[row].names != 'x');
 	bool wide = a64_encodings[row].feature == A64_SVE || row_is(a64_float_scalar);
 
 	if (running && !thread_agrees(context, authenticates ? engine->cpu.pac_mask : 0, wide)) {

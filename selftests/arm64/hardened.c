@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* For ever: calls whose return addresses are signed, atomics, floating point and copies. */
+/* For ever: return addresses that are signed and read, atomics, floating point and copies. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +14,7 @@ static __attribute__((noinline)) double descend(unsigned int depth, double x)
 	memset(from, depth, size);
 	memcpy(to, from, size);
 	if (!depth)
-		return sin(x) + to[size / 2];
+		return sin(x) + to[size / 2] + (long)__builtin_return_address(0) % 3;
 	return descend(depth - 1, x / 3) + sqrt(fabs(descend(depth / 2, x + 1)));
 }
 

@@ -7,6 +7,7 @@
  *
  * It ends the program once it has compared LOCKSTEP_INSNS instructions and has seen
  * LOCKSTEP_WINDOWS windows, and prints to standard error. LOCKSTEP_PLANT spoils the engine.
+ * LOCKSTEP_ADDRESS_BITS has it take signatures for as wide as a kernel with fewer bits has them.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -127,12 +128,15 @@ static __attribute__((constructor)) void start(void)
 {
 	const struct itimerspec every = { { 0, 1000000 }, { 0, 1000000 } };
 	struct sigevent tick = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGURG };
+	const char *bits = getenv("LOCKSTEP_ADDRESS_BITS");
 	timer_t timer;
 
 	wanted = atol(getenv("LOCKSTEP_INSNS"));
 	windows_left = atol(getenv("LOCKSTEP_WINDOWS"));
 	planted = getenv("LOCKSTEP_PLANT");
 	thread_init();
+	if (bits)
+		engine->cpu.pac_mask = GENMASK_ULL(54, atoi(bits));
 	thread_output = STDERR_FILENO;
 	thread_handle(SIGTRAP, on_breakpoint);
 	thread_handle(SIGURG, on_tick);

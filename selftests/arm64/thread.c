@@ -170,10 +170,9 @@ bool thread_agrees(ucontext_t *context, u64 loose, bool beyond_neon)
 	agree = same("pc", 0, ours.ip, real->pc, loose);
 	agree &= same("nzcv", 0, ours.flags, real->pstate, ~(15ULL << A64_NZCV_SHIFT));
 	agree &= same("sp", 0, ours.gpr[ARM64_SP], real->sp, 0);
-	agree &= same("lr", 0, ours.gpr[ARM64_LR], real->regs[ARM64_LR],
-		      engine->lr_signed ? engine->cpu.pac_mask : loose);
-	for (unsigned int reg = 0; reg < ARM64_LR; reg++)
-		agree &= same("register", reg, ours.gpr[reg], real->regs[reg], 0);
+	for (unsigned int reg = 0; reg <= ARM64_LR; reg++)
+		agree &= same("register", reg, ours.gpr[reg], real->regs[reg],
+			      a64_is_signed(engine, reg) ? engine->cpu.pac_mask : loose);
 	if (engine->vectors_asked)
 		agree &= vectors_agree(&frame, beyond_neon);
 	return stores_agree() && agree;

@@ -38,7 +38,7 @@ void window_end(void);
 /**
  * thread_agrees() - Compare the thread with the window's end, and print how they differ.
  * @context: The thread.
- * @loose: Bits of LR and pc to pass over.
+ * @loose: Bits of general registers and pc to pass over.
  * @beyond_neon: Compare whole SVE registers. QEMU 7.2 fails to clear the rest of one after
  *	some NEON instructions, such as umull and ld1 to a lane.
  */

@@ -14,14 +14,18 @@
 #define PAGES		2
 #define BUDGET		200
 #define MAX_BRANCHES	BUDGET
+#ifdef SANDBOX_A64
+#define NR_GPRS		(ARM64_SP + 1)
+#else
+#define NR_GPRS		X86_NR_GPRS
+#endif
 
 struct input {
 	u8 code_offset;		/* back from the end of the first page */
-	u8 kinds[X86_NR_GPRS];
-	u8 values[X86_NR_GPRS][2];
+	u8 kinds[NR_GPRS];
+	u8 values[NR_GPRS][2];
 	u8 flags[2];
-	u8 mxcsr[2];
-	u8 fcw;
+	u8 modes[3];		/* of the vector registers */
 	u8 bytes[];		/* both the code and the data */
 };
 
@@ -40,6 +44,37 @@ static u64 register_value(const struct input *input, unsigned int reg)
 	return bases[kind & 7] + ((u64)value << (kind & 8 ? kind >> 4 << 2 : 0));
 }
 
+#ifdef SANDBOX_A64
+static void set_own_state(const struct input *input, struct engine_vectors *vectors,
+			  struct engine_regs *regs)
+{
+	/* Every length of vector that Linux offers, and without SVE. */
+	u32 size = ARM64_NEON_SIZE << input->modes[0] % 5;
+
+	*vectors = (struct engine_vectors){ data, data + 8, size, input->modes[1] << 22 };
+	if (input->modes[2] & 1) {
+		vectors->p = NULL;
+		vectors->size = ARM64_NEON_SIZE;
+		vectors->idle_size = input->modes[2] & 2 ? size : 0;
+	}
+	regs->flags = (u64)input->flags[0] << 24;
+	regs->base[0] = DATA;
+}
+#else
+static void set_own_state(const struct input *input, struct engine_vectors *vectors,
+			  struct engine_regs *regs)
+{
+	vectors->xmm = data;
+	vectors->ymm_high = data + 16;
+	vectors->opmask = data + 8;
+	vectors->mxcsr ^= input->modes[0] | input->modes[1] << 8;
+	vectors->fcw ^= input->modes[2];
+	regs->flags = 0x202 | ((input->flags[0] | input->flags[1] << 8) & 0xcd5);
+	regs->base[X86_FS] = DATA;
+	regs->base[X86_GS] = regs->gpr[X86_R15];
+}
+#endif
+
 static void build_thread(const struct input *input, size_t size, struct sandbox *box,
 			 struct engine_regs *regs)
 {
@@ -55,18 +90,11 @@ static void build_thread(const struct input *input, size_t size, struct sandbox 
 	sandbox_map(box, DATA, data, PAGES, SANDBOX_RW);
 	sandbox_map(box, ALIAS, data, 1, SANDBOX_RW);
 	sandbox_map(box, ALIAS + ENGINE_PAGE_SIZE, data, 1, SANDBOX_RX);
-	box->vectors.xmm = data;
-	box->vectors.ymm_high = data + 16;
-	box->vectors.opmask = data + 8;
-	box->vectors.mxcsr ^= input->mxcsr[0] | input->mxcsr[1] << 8;
-	box->vectors.fcw ^= input->fcw;
 
-	for (unsigned int reg = 0; reg < X86_NR_GPRS; reg++)
+	for (unsigned int reg = 0; reg < NR_GPRS; reg++)
 		regs->gpr[reg] = register_value(input, reg);
 	regs->ip = CODE + ENGINE_PAGE_SIZE - input->code_offset;
-	regs->flags = 0x202 | ((input->flags[0] | input->flags[1] << 8) & 0xcd5);
-	regs->base[X86_FS] = DATA;
-	regs->base[X86_GS] = regs->gpr[X86_R15];
+	set_own_state(input, &box->vectors, regs);
 }
 
 static void assert_same_branch(const struct engine_branch *a, const struct engine_branch *b)
@@ -103,7 +131,7 @@ static void assert_same_state(void)
 	assert(!memcmp(&a, &b, sizeof(a)));
 	assert(engine_insns(stepped) == engine_insns(free_running));
 	assert(engine_insns(stepped) <= BUDGET);
-	for (unsigned int reg = 0; reg < X86_NR_GPRS; reg++) {
+	for (unsigned int reg = 0; reg < NR_GPRS; reg++) {
 		u8 first[64], second[64];
 		bool known = engine_read(free_running, a.gpr[reg], first, sizeof(first));
 

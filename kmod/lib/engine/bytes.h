@@ -59,10 +59,11 @@ static __always_inline u64 choose(u64 condition, u64 a, u64 b)
 {
 #ifdef __x86_64__
 	asm("test %1, %1; cmovnz %2, %0" : "+r"(b) : "r"(condition), "r"(a) : "cc");
-	return b;
 #else
-	return condition ? a : b;
+	/* Hint 20 is csdb, without which the flags might be guessed. */
+	asm("cmp %1, 0; csel %0, %2, %0, ne; hint 20" : "+r"(b) : "r"(condition), "r"(a) : "cc");
 #endif
+	return b;
 }
 
 /* The lesser of two, without a branch, so that it bounds an index under speculation too. */
@@ -70,10 +71,10 @@ static __always_inline u64 at_most(u64 value, u64 limit)
 {
 #ifdef __x86_64__
 	asm("cmp %1, %0; cmova %1, %0" : "+r"(value) : "r"(limit) : "cc");
-	return value;
 #else
-	return limit - array_index_nospec(limit - value, limit + 1) * (value <= limit);
+	asm("cmp %0, %1; csel %0, %1, %0, hi; hint 20" : "+r"(value) : "r"(limit) : "cc");
 #endif
+	return value;
 }
 
 /* Or the compiler works out the address of each field anew, from the index. */

@@ -41,7 +41,8 @@ check "with vectors of 512 bits" agrees a64fx $((trials / 5))
 check "on the oldest CPU, which lacks some rows" agrees cortex-a53 $((trials / 5))
 check_match "and those do not run" 'SKIP' "$(<results)"
 
-check_status "a planted wrong flag is found" 1 agrees neoverse-n1 1 plant
+check_status "a planted wrong flag fails" 1 agrees neoverse-n1 1 plant
+check_match "and is named" 'nzcv .*the engine has' "$output"
 echo "8b010000 sub" >wrong.words
 check_status "and a planted wrong name" 1 named_alike wrong.words
 finish

@@ -36,9 +36,9 @@ judge()
 	for name in "${!got[@]}"; do
 		[[ $name == @(compared|mismatches|syscall) ]] || ((all += got[$name]))
 	done
-	# Fewer windows than this cannot tell 95% from 90%.
-	((windows < 500)) || check "$title: ${got[enough]-0} of $all windows are full" \
-		test $((got[enough] * 100)) -ge $((all * 95))
+	# Few windows cannot tell 95% from 90%.
+	check "$title: ${got[enough]-0} of $all windows are full" \
+		test $((got[enough] * 100)) -ge $((all * (windows < 500 ? 60 : 95)))
 }
 
 declare -A got
@@ -55,6 +55,10 @@ for number, line in enumerate(sys.stdin):
     for word in sorted(re.sub("[aeiou]$", "", word).title() for word in line.split()):
         counts[word] = counts.get(word, 0) + len(f"{number ** 0.5:.2f}")'
 judge "signed returns" "$BUILD/arm64/hardened"
+LOCKSTEP_ADDRESS_BITS=47 judge "the B key, and addresses of 47 bits" "$BUILD/arm64/hardened_b"
+judge "strings, with SVE" "$BUILD/arm64/strings"
+cpu=a64fx judge "strings, with vectors of 512 bits" "$BUILD/arm64/strings"
+cpu=neoverse-n1 judge "strings, with NEON alone" "$BUILD/arm64/strings"
 
 insns=1000 windows=1 LOCKSTEP_PLANT=1 follow "$BUILD/arm64/hardened"
 check "a planted wrong register is found" test "${got[mismatches]-0}" -gt 0

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# needs: fuzz/decode_fuzz fuzz/engine_fuzz
+# needs: fuzz/decode_fuzz fuzz/engine_fuzz fuzz/a64_fuzz
 # A short seeded run of each fuzzer. FUZZ_SECONDS makes it that long, with a random seed;
 # selftests/run then needs --patience. A finding is left in selftests/build/fuzz/.
 # shellcheck source=selftests/lib/tap.sh
@@ -19,4 +19,5 @@ fuzz()
 
 fuzz decode 100000 16
 fuzz engine 15000 256
+fuzz a64 30000 320
 finish

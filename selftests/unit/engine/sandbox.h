@@ -5,7 +5,12 @@
 
 #include <stdlib.h>
 
+/* The A64 engine is plain C, and so is built for any machine. */
+#ifdef SANDBOX_A64
+#include "arch/arm64/lib/arm64.h"
+#else
 #include "arch/x86/lib/x86.h"
+#endif
 
 #define SANDBOX_REGIONS		8
 #define SANDBOX_ACCESSES	8
@@ -75,8 +80,10 @@ static inline void sandbox_init(struct sandbox *box)
 	memset(box, 0, sizeof(*box));
 	box->host.map_page = sandbox_map_page;
 	box->host.vector_state = sandbox_vector_state;
+#ifndef SANDBOX_A64
 	box->vectors.mxcsr = 0x1f80;
 	box->vectors.fcw = 0x37f;
+#endif
 }
 
 static inline void sandbox_map(struct sandbox *box, u64 addr, const u8 *bytes, u64 pages,

@@ -31,9 +31,9 @@ struct engine {
 	u64 pc;
 	u64 tpidr;
 	u64 other_flags;
+	/* A bit for each that the window signed. It holds the bare address: no code is computed. */
+	u32 signed_regs;
 	u8 nzcv;
-	/* The window signed LR. It holds the bare address: the code is never computed. */
-	bool lr_signed;
 	bool vectors_asked, vectors_known;
 	u8 refusal;		/* enum pmu_ext_stop: why no instruction can run */
 
@@ -82,13 +82,25 @@ static inline u64 a64_get(const struct engine *engine, unsigned int reg)
 static inline void a64_set_or_sp(struct engine *engine, unsigned int reg, u64 value)
 {
 	engine->x[reg] = value;
-	engine->lr_signed &= reg != ARM64_LR;
+	engine->signed_regs &= ~BIT(reg);
 }
 
 static inline void a64_set(struct engine *engine, unsigned int reg, u64 value)
 {
 	if (reg != ARM64_SP)
 		a64_set_or_sp(engine, reg, value);
+}
+
+static inline bool a64_is_signed(const struct engine *engine, unsigned int reg)
+{
+	return engine->signed_regs >> reg & 1;
+}
+
+/* As a64_set(), for a value that may lack its signature. */
+static inline void a64_set_copy(struct engine *engine, unsigned int reg, u64 value, bool is_signed)
+{
+	a64_set(engine, reg, value);
+	engine->signed_regs |= (u32)(is_signed && reg != ARM64_SP) << reg;
 }
 
 static inline bool a64_condition(const struct engine *engine, unsigned int condition)
@@ -105,6 +117,12 @@ static inline bool a64_condition(const struct engine *engine, unsigned int condi
 static inline u64 a64_untagged(u64 addr)
 {
 	return sign_extend64(addr, 55);
+}
+
+/* The bytes that a signature reaches into. In memory they are unknown, but keep the address. */
+static inline u64 a64_signed_bytes(const struct engine *engine)
+{
+	return GENMASK_ULL(6, __builtin_ctzll(engine->cpu.pac_mask | BIT_ULL(54)) / 8);
 }
 
 /* The bytes in an operand, by the instruction's sf bit. */
@@ -151,10 +169,17 @@ static inline bool a64_base_faults(const struct engine *engine, u32 word)
 /* Fetches the thread's vector registers at first use. False if the host does not know them. */
 bool a64_need_vectors(struct engine *engine);
 
+/* @index modulo a power of two. The compiler would trust a branch before it, and drop that. */
+static __always_inline unsigned int a64_within(unsigned int index, unsigned int size)
+{
+	asm("" : "+r"(index));
+	return index % size;
+}
+
 /* Lane @index of @size bytes, a power of two up to 8. */
 static inline u64 a64_lane(const struct a64_vector *vector, unsigned int size, unsigned int index)
 {
-	unsigned int offset = index * size % A64_MAX_VECTOR;
+	unsigned int offset = a64_within(index * size, A64_MAX_VECTOR);
 
 	return vector->word[offset / 8] >> (offset % 8 * 8) & size_mask(size);
 }
@@ -162,7 +187,7 @@ static inline u64 a64_lane(const struct a64_vector *vector, unsigned int size, u
 static inline void a64_set_lane(struct a64_vector *vector, unsigned int size, unsigned int index,
 				u64 value)
 {
-	unsigned int offset = index * size % A64_MAX_VECTOR, shift = offset % 8 * 8;
+	unsigned int offset = a64_within(index * size, A64_MAX_VECTOR), shift = offset % 8 * 8;
 	u64 *word = &vector->word[offset / 8];
 
 	*word ^= (*word ^ value << shift) & size_mask(size) << shift;

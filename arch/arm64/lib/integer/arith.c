@@ -163,6 +163,13 @@ enum pmu_ext_stop a64_logic_shifted(struct engine *engine, u32 word, unsigned in
 	return write_result(engine, word, logic(engine, word, word & BIT(21) ? ~y : y));
 }
 
+/* The one instruction, besides loads and stores, that passes a signed pointer on. */
+enum pmu_ext_stop a64_move(struct engine *engine, u32 word, unsigned int op)
+{
+	a64_set_copy(engine, RD(word), a64_get(engine, RM(word)), a64_is_signed(engine, RM(word)));
+	return PMU_EXT_STOP_NONE;
+}
+
 enum pmu_ext_stop a64_move_wide(struct engine *engine, u32 word, unsigned int op)
 {
 	unsigned int low = a64_field(word, 21, 2) * 16;

@@ -105,23 +105,26 @@ enum pmu_ext_stop a64_clear_exclusive(struct engine *engine, u32 word, unsigned 
 enum pmu_ext_stop a64_compare_swap(struct engine *engine, u32 word, unsigned int op)
 {
 	unsigned int expected = RM(word), new = RD(word);
-	bool pair = !(word & BIT(23)), equal = true;
+	bool pair = !(word & BIT(23));
 	struct operand operand;
 	enum pmu_ext_stop stop;
+	u64 mask;
 
 	if (pair && (expected | new) % 2)
 		return PMU_EXT_STOP_UNSUPPORTED;
+	if (pair && (a64_is_signed(engine, expected | 1) || a64_is_signed(engine, new | 1)))
+		return PMU_EXT_STOP_UNKNOWN_VALUE;
 	stop = locate(engine, word, pair, &operand) ?: load(engine, &operand, MEMORY_UPDATE);
 	if (stop)
 		return stop;
-	for (unsigned int i = 0; i <= pair; i++)
-		equal &= operand.values[i] ==
-			 (a64_get(engine, expected | i) & size_mask(operand.size));
-	if (equal)
+	mask = size_mask(operand.size);
+	if (operand.values[0] == (a64_get(engine, expected) & mask) &&
+	    (!pair || operand.values[1] == (a64_get(engine, expected | 1) & mask)))
 		store(engine, &operand, MEMORY_QUIET, a64_get(engine, new),
 		      a64_get(engine, new | 1));
-	for (unsigned int i = 0; i <= pair; i++)
-		a64_set(engine, expected | i, operand.values[i]);
+	a64_set(engine, expected, operand.values[0]);
+	if (pair)
+		a64_set(engine, expected | 1, operand.values[1]);
 	return PMU_EXT_STOP_NONE;
 }
 

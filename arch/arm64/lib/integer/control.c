@@ -77,26 +77,26 @@ enum pmu_ext_stop a64_return_signed(struct engine *engine, u32 word, unsigned in
 	return branch(engine, BRANCH_RET, true, engine->x[ARM64_LR] & ~engine->cpu.pac_mask);
 }
 
-enum pmu_ext_stop a64_strip_lr(struct engine *engine, u32 word, unsigned int op)
+/* @op is the register that a hint implies, or 0 for Rd. */
+enum pmu_ext_stop a64_strip(struct engine *engine, u32 word, unsigned int op)
 {
-	u64 lr = engine->x[ARM64_LR], mask = engine->cpu.pac_mask;
+	unsigned int reg = a64_within(op ?: RD(word), ARRAY_SIZE(engine->x));
+	u64 pointer = a64_get(engine, reg), mask = engine->cpu.pac_mask;
 
-	if (mask && (s64)a64_untagged(lr) < 0)
+	if (mask && (s64)a64_untagged(pointer) < 0)
 		return PMU_EXT_STOP_UNSUPPORTED;
-	a64_set(engine, ARM64_LR, lr & ~mask);
+	a64_set(engine, reg, pointer & ~mask);
 	return PMU_EXT_STOP_NONE;
 }
 
-/* In memory the signature is one unknown byte, so it must lie in one, with no address bit. */
 enum pmu_ext_stop a64_sign_lr(struct engine *engine, u32 word, unsigned int op)
 {
-	const u64 byte = GENMASK_ULL(55, 48);
-
 	if (!engine->cpu.pac_mask)
 		return PMU_EXT_STOP_NONE;
-	if (engine->lr_signed || (engine->cpu.pac_mask & ~byte) || (engine->x[ARM64_LR] & byte))
+	if (a64_is_signed(engine, ARM64_LR) ||
+	    (engine->x[ARM64_LR] & (engine->cpu.pac_mask | BIT_ULL(55))))
 		return PMU_EXT_STOP_UNSUPPORTED;
-	engine->lr_signed = true;
+	engine->signed_regs |= BIT(ARM64_LR);
 	return PMU_EXT_STOP_NONE;
 }
 

@@ -3,8 +3,6 @@
 #include "arch/arm64/lib/core/handlers.h"
 
 #define IS_VECTOR(word)		((word) >> 26 & 1)
-/* Of a signed return address, as a mask of unknown bytes. */
-#define SIGNATURE_BYTE		BIT(6)
 
 enum indexing { OFFSET, POST_INDEX, PRE_INDEX = 3 };
 
@@ -17,55 +15,78 @@ struct transfer {
 	u8 regs[2];
 };
 
+/* Room for a pair of the largest size that the bits can name, though it is unallocated. */
+#define MAX_BYTES	(4 * ARM64_NEON_SIZE)
+
+static unsigned int register_of(const struct transfer *how, bool second)
+{
+	return a64_within(how->regs[second], ARM64_NR_VECTORS);
+}
+
+/* Returns which of its bytes are unknown. */
+static u64 put_register(const struct engine *engine, const struct transfer *how, bool second,
+			u8 *to)
+{
+	unsigned int reg = register_of(how, second);
+
+	if (how->vector) {
+		memcpy(to, &engine->z[reg], ARM64_NEON_SIZE);
+		return 0;
+	}
+	bytes_put64(to, a64_get(engine, reg));
+	return a64_is_signed(engine, reg) ? a64_signed_bytes(engine) & low_bits(how->size) : 0;
+}
+
 static enum pmu_ext_stop store(struct engine *engine, const struct transfer *how, u64 addr)
 {
-	u8 bytes[2 * ARM64_NEON_SIZE];
-	u64 unknown = 0;
+	u8 bytes[MAX_BYTES];
+	u64 unknown = put_register(engine, how, false, bytes);
 
-	for (size_t i = 0; i < how->count; i++) {
-		unsigned int reg = how->regs[i];
-		u8 *to = bytes + i * how->size;
-
-		bytes_put64(to, how->vector ? engine->z[reg].word[0] : a64_get(engine, reg));
-		if (how->size == ARM64_NEON_SIZE)
-			bytes_put64(to + 8, engine->z[reg].word[1]);
-		else if (!how->vector && reg == ARM64_LR && engine->lr_signed && how->size == 8)
-			unknown |= SIGNATURE_BYTE << i * 8;
-	}
+	if (how->count == 2)
+		unknown |= put_register(engine, how, true, bytes + how->size) << how->size;
 	return memory_store_bytes(&engine->memory, addr, bytes, how->size * how->count, U64_MAX,
 				  unknown);
 }
 
+/* Bytes at @from beyond the transfer's size mean nothing. */
+static void take_register(struct engine *engine, const struct transfer *how, bool second,
+			  const u8 *from, bool is_signed)
+{
+	u64 value = bytes_get64(from) & size_mask(min_t(u32, how->size, 8));
+	unsigned int reg = register_of(how, second);
+
+	if (how->signed_to)
+		value = as_signed(value, how->size) & size_mask(how->signed_to);
+	if (how->vector)
+		a64_set_vector(engine, reg, value, how->size > 8 ? bytes_get64(from + 8) : 0);
+	else
+		a64_set_copy(engine, reg, value, is_signed);
+}
+
+/* Whether each register would get either no unknown byte, or a whole signed pointer. */
+static bool are_signatures(const struct engine *engine, const struct transfer *how, u64 unknown)
+{
+	u64 one = a64_signed_bytes(engine);
+
+	return !how->vector && how->size == 8 &&
+	       (unknown == one || unknown == one << 8 || unknown == (one | one << 8));
+}
+
 static enum pmu_ext_stop load(struct engine *engine, const struct transfer *how, u64 addr)
 {
-	u64 unknown, signature = 0;
-	u8 bytes[2 * ARM64_NEON_SIZE] = {};
+	u8 bytes[MAX_BYTES] = {};
 	enum pmu_ext_stop stop;
+	u64 unknown;
 
 	stop = memory_load_bytes(&engine->memory, addr, bytes, how->size * how->count, U64_MAX,
 				 &unknown);
 	if (stop)
 		return stop;
-	for (size_t i = 0; i < how->count; i++) {
-		if (!how->vector && how->regs[i] == ARM64_LR && how->size == 8)
-			signature = SIGNATURE_BYTE << i * 8;
-	}
-	if (unknown && unknown != signature)
+	if (unknown && !are_signatures(engine, how, unknown))
 		return PMU_EXT_STOP_UNKNOWN_VALUE;
-
-	for (size_t i = 0; i < how->count; i++) {
-		const u8 *from = bytes + i * how->size;
-		u64 value = bytes_get64(from) & size_mask(min_t(u32, how->size, 8));
-
-		if (how->signed_to)
-			value = as_signed(value, how->size) & size_mask(how->signed_to);
-		if (how->vector)
-			a64_set_vector(engine, how->regs[i], value,
-				       how->size > 8 ? bytes_get64(from + 8) : 0);
-		else
-			a64_set(engine, how->regs[i], value);
-	}
-	engine->lr_signed |= unknown != 0;
+	take_register(engine, how, false, bytes, unknown & 0xff);
+	if (how->count == 2)
+		take_register(engine, how, true, bytes + how->size, unknown >> 8);
 	return PMU_EXT_STOP_NONE;
 }
 

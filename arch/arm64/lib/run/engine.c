@@ -33,7 +33,7 @@ void engine_start(struct engine *engine, struct engine_host *host, const struct 
 	engine->tpidr = regs->base[0];
 	engine->nzcv = (regs->flags & PSTATE_NZCV) >> A64_NZCV_SHIFT;
 	engine->other_flags = regs->flags & ~PSTATE_NZCV;
-	engine->lr_signed = false;
+	engine->signed_regs = 0;
 	engine->vectors_asked = false;
 	engine->refusal = refusal_for(host, regs);
 	engine->exclusive_size = 0;
@@ -59,10 +59,10 @@ static enum pmu_ext_stop fetch(struct engine *engine, u32 *word)
 	return PMU_EXT_STOP_NONE;
 }
 
-static bool reads_lr(const struct a64_row *row, u32 word)
+static bool reads_signed(const struct engine *engine, const struct a64_row *row, u32 word)
 {
 	for (u32 fields = row->sources; fields; fields &= fields - 1) {
-		if (a64_field(word, __builtin_ctz(fields), 5) == ARM64_LR)
+		if (a64_is_signed(engine, a64_field(word, __builtin_ctz(fields), 5)))
 			return true;
 	}
 	return false;
@@ -80,7 +80,8 @@ static enum pmu_ext_stop execute(struct engine *engine, u32 word)
 	row = &a64_encodings[index];
 	if (unlikely(!(engine->cpu.features >> row->feature & 1)))
 		return PMU_EXT_STOP_FAULT;
-	if (unlikely(engine->lr_signed) && reads_lr(&engine->decoder.rows[index], word))
+	if (unlikely(engine->signed_regs) &&
+	    reads_signed(engine, &engine->decoder.rows[index], word))
 		return PMU_EXT_STOP_UNKNOWN_VALUE;
 	if (row->feature >= A64_SIMD && !a64_need_vectors(engine))
 		return PMU_EXT_STOP_UNKNOWN_VALUE;

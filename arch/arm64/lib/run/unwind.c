@@ -4,15 +4,18 @@
 /* A frame record is the caller's frame pointer, then a return address that may be signed. */
 static bool read_record(struct engine *engine, u64 *frame, u64 *ip)
 {
-	u64 addr = a64_untagged(*frame), low = 0, top = 0;
+	u64 addr = a64_untagged(*frame), record[2];
+	enum pmu_ext_stop stop;
 
-	if (addr % 8 || !engine_read(engine, addr, frame, 8))
+	if (addr % 8)
 		return false;
-	/* A signature that the window made is unknown, and lies where the address has zeros. */
-	if (!engine_read(engine, addr + 8, &low, 8) &&
-	    !(engine_read(engine, addr + 8, &low, 6) && engine_read(engine, addr + 15, &top, 1)))
+	stop = memory_load_known(&engine->memory, addr, record, sizeof(record),
+				 MEMORY_LOAD | MEMORY_QUIET);
+	/* Nothing is unknown but the signatures that the window made. */
+	if (stop && stop != PMU_EXT_STOP_UNKNOWN_VALUE)
 		return false;
-	*ip = (low | top << 56) & ~engine->cpu.pac_mask;
+	*frame = record[0];
+	*ip = record[1] & ~engine->cpu.pac_mask;
 	return true;
 }
 

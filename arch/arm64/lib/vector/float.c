@@ -3,7 +3,7 @@
  * Floating point, scalar and by lanes. The shared arithmetic rounds; NaNs and values out
  * of range are settled here, since Arm's differ. FPSR's exception flags are not followed.
  */
-#include "arch/arm64/lib/core/handlers.h"
+#include "arch/arm64/lib/vector/neon.h"
 #include "kmod/lib/engine/softfloat.h"
 
 /* The rounding modes as FPCR numbers them, and ties away from zero. */
@@ -121,11 +121,19 @@ static u64 round_integral(struct sf_env *env, u64 x, enum rounding mode)
 	return sf_add(env, whole, power_of_two(env, 0) | (x & sign_bit(env)), false);
 }
 
-/* Saturates, and gives 0 for a NaN. */
-static u64 to_integer(struct sf_env *env, u64 x, enum rounding mode, unsigned int size,
+/* The integer has @scale bits of fraction. */
+static u64 from_integer(struct sf_env *env, u64 value, int scale, unsigned int size, bool is_signed)
+{
+	value = is_signed ? (u64)as_signed(value, size) : value & size_mask(size);
+	return sf_mul(env, sf_from_int(env, value, is_signed), power_of_two(env, -scale));
+}
+
+/* Likewise. Saturates, and gives 0 for a NaN. */
+static u64 to_integer(struct sf_env *env, u64 x, int scale, enum rounding mode, unsigned int size,
 		      bool is_signed)
 {
-	u64 whole = round_integral(env, x, mode), most = size_mask(size) >> is_signed, value;
+	u64 whole = round_integral(env, sf_mul(env, x, power_of_two(env, scale)), mode);
+	u64 most = size_mask(size) >> is_signed, value;
 
 	env->raised = 0;
 	value = sf_to_int(env, whole, size, is_signed);
@@ -147,13 +155,6 @@ static u64 arithmetic(struct sf_env *env, enum a64_float_op op, u64 x, u64 y, u6
 		return x ^ sign_bit(env);
 	case FLOAT_SQRT:
 		return settle_nan(env, sf_sqrt(env, x), x, 0, 0);
-	case FLOAT_FROM_SIGNED:
-		return sf_from_int(env, as_signed(x, env->size), true);
-	case FLOAT_FROM_UNSIGNED:
-		return sf_from_int(env, x, false);
-	case FLOAT_TO_SIGNED:
-	case FLOAT_TO_UNSIGNED:
-		return to_integer(env, x, TO_ZERO, env->size, op == FLOAT_TO_SIGNED);
 	case FLOAT_ADD:
 	case FLOAT_SUB:
 		return settle_nan(env, sf_add(env, x, y, op == FLOAT_SUB), x, y, 0);
@@ -195,25 +196,6 @@ enum pmu_ext_stop a64_float_scalar(struct engine *engine, u32 word, unsigned int
 						     scalar(engine, &env, RM(word)), 0));
 }
 
-enum pmu_ext_stop a64_float_lanes(struct engine *engine, u32 word, unsigned int op)
-{
-	bool one = word & BIT(28), whole = word & BIT(30);
-	struct a64_vector result = {};
-	struct sf_env env;
-	unsigned int lanes;
-
-	if (!begin(engine, word, &env) || (!whole && (one || env.size == 8)))
-		return PMU_EXT_STOP_UNSUPPORTED;
-	lanes = one ? 1 : (8U << whole) / env.size;
-	for (unsigned int i = 0; i < lanes; i++)
-		a64_set_lane(&result, env.size, i,
-			     arithmetic(&env, op, a64_lane(&engine->z[RN(word)], env.size, i),
-					a64_lane(&engine->z[RM(word)], env.size, i),
-					a64_lane(&engine->z[RD(word)], env.size, i)));
-	engine->z[RD(word)] = result;
-	return PMU_EXT_STOP_NONE;
-}
-
 enum pmu_ext_stop a64_float_fused(struct engine *engine, u32 word, unsigned int op)
 {
 	u64 negates_sum = a64_field(word, 21, 1), subtracts = a64_field(word, 15, 1);
@@ -241,15 +223,21 @@ enum pmu_ext_stop a64_float_convert(struct engine *engine, u32 word, unsigned in
 	return write_scalar(engine, word, sf_convert(&env, x, from));
 }
 
+/* Beyond AWAY an instruction names nothing, and then FPCR's mode. False for the first. */
+static bool settle_rounding(const struct engine *engine, unsigned int *mode)
+{
+	if (*mode > AWAY + 1)
+		*mode = engine->fpcr >> FPCR_ROUNDING_SHIFT;
+	return *mode <= AWAY;
+}
+
 enum pmu_ext_stop a64_float_round(struct engine *engine, u32 word, unsigned int op)
 {
 	unsigned int mode = a64_field(word, 15, 3);
 	struct sf_env env;
 
-	if (!begin(engine, word, &env) || mode == AWAY + 1)
+	if (!begin(engine, word, &env) || !settle_rounding(engine, &mode))
 		return PMU_EXT_STOP_UNSUPPORTED;
-	if (mode > AWAY)
-		mode = engine->fpcr >> FPCR_ROUNDING_SHIFT;
 	return write_scalar(engine, word,
 			    round_integral(&env, scalar(engine, &env, RN(word)), mode));
 }
@@ -308,28 +296,23 @@ enum pmu_ext_stop a64_float_to_general(struct engine *engine, u32 word, unsigned
 	enum rounding mode = word & BIT(18) ? AWAY : a64_field(word, 19, 2);
 	int scale = fraction_bits(word);
 	struct sf_env env;
-	u64 x;
 
 	if (!begin(engine, word, &env) || scale < 0)
 		return PMU_EXT_STOP_UNSUPPORTED;
-	x = sf_mul(&env, scalar(engine, &env, RN(word)), power_of_two(&env, scale));
-	a64_set(engine, RD(word), to_integer(&env, x, mode, a64_width(word), !(word & BIT(16))));
+	a64_set(engine, RD(word), to_integer(&env, scalar(engine, &env, RN(word)), scale, mode,
+					     a64_width(word), !(word & BIT(16))));
 	return PMU_EXT_STOP_NONE;
 }
 
 enum pmu_ext_stop a64_float_from_general(struct engine *engine, u32 word, unsigned int op)
 {
-	u64 value = a64_get(engine, RN(word)) & size_mask(a64_width(word));
-	bool is_signed = !(word & BIT(16));
 	int scale = fraction_bits(word);
 	struct sf_env env;
 
 	if (!begin(engine, word, &env) || scale < 0)
 		return PMU_EXT_STOP_UNSUPPORTED;
-	if (is_signed)
-		value = as_signed(value, a64_width(word));
-	return write_scalar(engine, word, sf_mul(&env, sf_from_int(&env, value, is_signed),
-						 power_of_two(&env, -scale)));
+	return write_scalar(engine, word, from_integer(&env, a64_get(engine, RN(word)), scale,
+						       a64_width(word), !(word & BIT(16))));
 }
 
 enum pmu_ext_stop a64_float_move_general(struct engine *engine, u32 word, unsigned int op)
@@ -348,4 +331,158 @@ enum pmu_ext_stop a64_float_move_general(struct engine *engine, u32 word, unsign
 	a64_set_vector(engine, RD(word), upper ? engine->z[RD(word)].word[0] : value,
 		       upper ? value : 0);
 	return PMU_EXT_STOP_NONE;
+}
+
+/* As begin(), for NEON. Returns the number of lanes, or 0 if the instruction cannot run. */
+static unsigned int begin_lanes(const struct engine *engine, u32 word, struct sf_env *env)
+{
+	if (!begin(engine, word, env))
+		return 0;
+	return IS_ONE_LANE(word) ? IS_WHOLE(word) : neon_lanes(word, env->size);
+}
+
+enum pmu_ext_stop a64_float_lanes(struct engine *engine, u32 word, unsigned int op)
+{
+	struct a64_vector result = {};
+	struct sf_env env;
+	unsigned int lanes = begin_lanes(engine, word, &env);
+
+	if (!lanes || (IS_BY_ELEMENT(word) && a64_field(word, 21, 2) == 3))
+		return PMU_EXT_STOP_UNSUPPORTED;
+	for (unsigned int i = 0; i < lanes; i++)
+		a64_set_lane(&result, env.size, i,
+			     arithmetic(&env, op, a64_lane(VN(engine, word), env.size, i),
+					neon_second(engine, word, env.size, i),
+					a64_lane(VD(engine, word), env.size, i)));
+	return neon_write(engine, word, &result);
+}
+
+static u64 join_pair(struct sf_env *env, enum a64_float_op op, const struct a64_vector *from,
+		     unsigned int first)
+{
+	return arithmetic(env, op, a64_lane(from, env->size, first),
+			  a64_lane(from, env->size, first + 1), 0);
+}
+
+enum pmu_ext_stop a64_float_pairwise(struct engine *engine, u32 word, unsigned int op)
+{
+	struct a64_vector result = {};
+	struct sf_env env;
+	unsigned int lanes = begin_lanes(engine, word, &env);
+
+	for (unsigned int i = 0; i < lanes; i++) {
+		const struct a64_vector *from = 2 * i < lanes ? VN(engine, word) : VM(engine, word);
+
+		a64_set_lane(&result, env.size, i, join_pair(&env, op, from, 2 * i % lanes));
+	}
+	return lanes ? neon_write(engine, word, &result) : PMU_EXT_STOP_UNSUPPORTED;
+}
+
+enum pmu_ext_stop a64_float_across(struct engine *engine, u32 word, unsigned int op)
+{
+	struct sf_env env;
+
+	if (!begin(engine, word, &env))
+		return PMU_EXT_STOP_UNSUPPORTED;
+	return write_scalar(engine, word,
+			    arithmetic(&env, op, join_pair(&env, op, VN(engine, word), 0),
+				       join_pair(&env, op, VN(engine, word), 2), 0));
+}
+
+enum pmu_ext_stop a64_float_test_lanes(struct engine *engine, u32 word, unsigned int op)
+{
+	struct a64_vector result = {};
+	struct sf_env env;
+	unsigned int lanes = begin_lanes(engine, word, &env);
+	u64 kept = op & TEST_MAGNITUDES ? ~sign_bit(&env) : U64_MAX;
+
+	_Static_assert(TEST_LESS == BIT(SF_LESS) && TEST_GREATER == BIT(SF_GREATER), "by relation");
+	for (unsigned int i = 0; i < lanes; i++) {
+		u64 x = a64_lane(VN(engine, word), env.size, i);
+		u64 y = op & TEST_ZERO ? 0 : a64_lane(VM(engine, word), env.size, i);
+
+		a64_set_lane(&result, env.size, i,
+			     -(u64)(op >> sf_compare(&env, x & kept, y & kept, false) & 1));
+	}
+	return lanes ? neon_write(engine, word, &result) : PMU_EXT_STOP_UNSUPPORTED;
+}
+
+static unsigned int lanes_rounding(u32 word)
+{
+	return a64_field(word, 12, 1) << 1 | a64_field(word, 23, 1);
+}
+
+enum pmu_ext_stop a64_float_round_lanes(struct engine *engine, u32 word, unsigned int op)
+{
+	unsigned int mode = a64_field(word, 29, 1) << 2 | lanes_rounding(word);
+	struct a64_vector result = {};
+	struct sf_env env;
+	unsigned int lanes = begin_lanes(engine, word, &env);
+
+	if (!lanes || !settle_rounding(engine, &mode))
+		return PMU_EXT_STOP_UNSUPPORTED;
+	for (unsigned int i = 0; i < lanes; i++)
+		a64_set_lane(&result, env.size, i,
+			     round_integral(&env, a64_lane(VN(engine, word), env.size, i), mode));
+	return neon_write(engine, word, &result);
+}
+
+/* As fraction_bits(). That of half precision is negative too. */
+static int lanes_fraction_bits(const struct sf_env *env, u32 word)
+{
+	unsigned int bits = word & BIT(24) ? env->size * 16 - a64_field(word, 16, 7) : 0;
+
+	return bits > env->size * 8U ? -1 : (int)bits;
+}
+
+enum pmu_ext_stop a64_float_to_lanes(struct engine *engine, u32 word, unsigned int op)
+{
+	enum rounding mode = word & BIT(24) ? TO_ZERO :
+			     word & BIT(14) ? AWAY : lanes_rounding(word);
+	struct a64_vector result = {};
+	struct sf_env env;
+	unsigned int lanes = begin_lanes(engine, word, &env);
+	int scale = lanes_fraction_bits(&env, word);
+
+	if (!lanes || scale < 0)
+		return PMU_EXT_STOP_UNSUPPORTED;
+	for (unsigned int i = 0; i < lanes; i++)
+		a64_set_lane(&result, env.size, i,
+			     to_integer(&env, a64_lane(VN(engine, word), env.size, i), scale, mode,
+					env.size, !IS_UNSIGNED(word)));
+	return neon_write(engine, word, &result);
+}
+
+enum pmu_ext_stop a64_float_from_lanes(struct engine *engine, u32 word, unsigned int op)
+{
+	struct a64_vector result = {};
+	struct sf_env env;
+	unsigned int lanes = begin_lanes(engine, word, &env);
+	int scale = lanes_fraction_bits(&env, word);
+
+	if (!lanes || scale < 0)
+		return PMU_EXT_STOP_UNSUPPORTED;
+	for (unsigned int i = 0; i < lanes; i++)
+		a64_set_lane(&result, env.size, i,
+			     from_integer(&env, a64_lane(VN(engine, word), env.size, i), scale,
+					  env.size, !IS_UNSIGNED(word)));
+	return neon_write(engine, word, &result);
+}
+
+/* Two doubles from one half of a vector of singles, or into it. @op is the new size. */
+enum pmu_ext_stop a64_float_convert_lanes(struct engine *engine, u32 word, unsigned int op)
+{
+	struct a64_vector result = { { VD(engine, word)->word[0] } };
+	unsigned int from = op == 8 ? 4 : 8, half = IS_WHOLE(word) * 2;
+	struct sf_env env;
+
+	if (!begin(engine, word, &env))
+		return PMU_EXT_STOP_UNSUPPORTED;
+	env.size = op;
+	for (unsigned int i = 0; i < 2; i++) {
+		u64 x = a64_lane(VN(engine, word), from, from == 4 ? half + i : i);
+
+		a64_set_lane(&result, op, op == 4 ? half + i : i, sf_convert(&env, x, from));
+	}
+	return neon_write(engine, word, &result);
 }

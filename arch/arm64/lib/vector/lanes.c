@@ -3,11 +3,19 @@
 #include "arch/arm64/lib/vector/neon.h"
 
 /* A lane, extended to 64 bits as the instruction's signedness says. */
+static u64 extend(u32 word, u64 value, unsigned int size)
+{
+	return IS_UNSIGNED(word) ? value : (u64)as_signed(value, size);
+}
+
 static u64 lane(const struct a64_vector *vector, u32 word, unsigned int size, unsigned int index)
 {
-	u64 value = a64_lane(vector, size, index);
+	return extend(word, a64_lane(vector, size, index), size);
+}
 
-	return IS_UNSIGNED(word) ? value : (u64)as_signed(value, size);
+static u64 second_lane(const struct engine *engine, u32 word, unsigned int size, unsigned int index)
+{
+	return extend(word, neon_second(engine, word, size, index), size);
 }
 
 static bool is_greater(u32 word, u64 x, u64 y)
@@ -97,6 +105,13 @@ static u64 operate(enum a64_lane_op op, u32 word, u64 x, u64 y, u64 old)
 		return is_greater(word, x, y) ? y : x;
 	case LANE_DISTANCE:
 		return is_greater(word, x, y) ? x - y : y - x;
+	case LANE_DISTANCE_ADD:
+		return old + (is_greater(word, x, y) ? x - y : y - x);
+	case LANE_MEAN:
+	case LANE_MEAN_ROUNDED:
+		return (x + y + (op == LANE_MEAN_ROUNDED)) >> 1;
+	case LANE_HALF_SUB:
+		return (x - y) >> 1;
 	case LANE_SHIFT:
 		return shift(word, x, (int)sign_extend64(y, 7));
 	case LANE_ADD_SATURATED:
@@ -110,6 +125,8 @@ static u64 operate(enum a64_lane_op op, u32 word, u64 x, u64 y, u64 old)
 
 static unsigned int lanes_for(enum a64_lane_op op, u32 word)
 {
+	if (IS_BY_ELEMENT(word) && neon_size(word) == 1)
+		return 0;
 	return op >= LANE_MAX && neon_size(word) == 8 ? 0 : neon_lanes(word, neon_size(word));
 }
 
@@ -121,7 +138,7 @@ enum pmu_ext_stop a64_lanes(struct engine *engine, u32 word, unsigned int op)
 	for (unsigned int i = 0; i < lanes; i++)
 		a64_set_lane(&result, size, i,
 			     operate(op, word, lane(VN(engine, word), word, size, i),
-				     lane(VM(engine, word), word, size, i),
+				     second_lane(engine, word, size, i),
 				     a64_lane(VD(engine, word), size, i)));
 	return lanes ? neon_write(engine, word, &result) : PMU_EXT_STOP_UNSUPPORTED;
 }
@@ -131,14 +148,15 @@ enum pmu_ext_stop a64_bitwise(struct engine *engine, u32 word, unsigned int op)
 	struct a64_vector result = {};
 
 	for (unsigned int i = 0; i <= IS_WHOLE(word); i++) {
-		u64 x = VN(engine, word)->word[i], y = VM(engine, word)->word[i];
-		u64 old = VD(engine, word)->word[i];
+		u64 x = a64_lane(VN(engine, word), 8, i), y = a64_lane(VM(engine, word), 8, i);
+		u64 old = a64_lane(VD(engine, word), 8, i);
 		const u64 results[] = {
 			x & y, x & ~y, x | y, x | ~y,
 			x ^ y, y ^ ((y ^ x) & old), old ^ ((old ^ x) & y), old ^ ((old ^ x) & ~y),
 		};
 
-		result.word[i] = results[IS_UNSIGNED(word) << 2 | a64_field(word, 22, 2)];
+		a64_set_lane(&result, 8, i,
+			     results[IS_UNSIGNED(word) << 2 | a64_field(word, 22, 2)]);
 	}
 	return neon_write(engine, word, &result);
 }
@@ -164,9 +182,12 @@ enum pmu_ext_stop a64_add_pairs_long(struct engine *engine, u32 word, unsigned i
 	const struct a64_vector *from = VN(engine, word);
 	struct a64_vector result = {};
 
-	for (unsigned int i = 0; i < lanes; i += 2)
+	for (unsigned int i = 0; i < lanes; i += 2) {
+		u64 old = word & BIT(14) ? a64_lane(VD(engine, word), 2 * size, i / 2) : 0;
+
 		a64_set_lane(&result, 2 * size, i / 2,
-			     lane(from, word, size, i) + lane(from, word, size, i + 1));
+			     old + lane(from, word, size, i) + lane(from, word, size, i + 1));
+	}
 	return lanes ? neon_write(engine, word, &result) : PMU_EXT_STOP_UNSUPPORTED;
 }
 
@@ -186,17 +207,17 @@ enum pmu_ext_stop a64_across(struct engine *engine, u32 word, unsigned int op)
 enum pmu_ext_stop a64_widen(struct engine *engine, u32 word, unsigned int op)
 {
 	unsigned int size = neon_size(word), lanes = 8 / size, first = IS_WHOLE(word) * lanes;
-	bool x_is_wide = word & BIT(12);
+	bool x_is_wide = op <= LANE_SUB && (word & BIT(12));
 	struct a64_vector result = {};
 
-	if (size == 8)
+	if (size == 8 || (IS_BY_ELEMENT(word) && size == 1))
 		return PMU_EXT_STOP_UNSUPPORTED;
 	for (unsigned int i = 0; i < lanes; i++) {
 		u64 x = x_is_wide ? a64_lane(VN(engine, word), 2 * size, i) :
 				    lane(VN(engine, word), word, size, first + i);
 
 		a64_set_lane(&result, 2 * size, i,
-			     operate(op, word, x, lane(VM(engine, word), word, size, first + i),
+			     operate(op, word, x, second_lane(engine, word, size, first + i),
 				     a64_lane(VD(engine, word), 2 * size, i)));
 	}
 	return neon_write(engine, word, &result);
@@ -204,16 +225,18 @@ enum pmu_ext_stop a64_widen(struct engine *engine, u32 word, unsigned int op)
 
 /* Into the lower half, or into the upper half beside what is there. */
 static enum pmu_ext_stop narrow(struct engine *engine, u32 word, enum a64_lane_op op,
-				unsigned int size, unsigned int count)
+				unsigned int size, unsigned int count, bool rounds)
 {
 	struct a64_vector result = { { VD(engine, word)->word[0] } };
 	unsigned int lanes = 8 / size;
 
 	for (unsigned int i = 0; i < lanes; i++) {
 		u64 x = a64_lane(VN(engine, word), 2 * size, i);
-		u64 y = op == LANE_ADD ? a64_lane(VM(engine, word), 2 * size, i) : 0;
+		u64 y = a64_lane(VM(engine, word), 2 * size, i);
 
-		a64_set_lane(&result, size, IS_WHOLE(word) * lanes + i, (x + y) >> count);
+		x = op == LANE_FIRST ? x : operate(op, word, x, y, 0);
+		a64_set_lane(&result, size, IS_WHOLE(word) * lanes + i,
+			     (x + (rounds ? BIT_ULL(count) / 2 : 0)) >> count);
 	}
 	return neon_write(engine, word, &result);
 }
@@ -224,7 +247,29 @@ enum pmu_ext_stop a64_narrow(struct engine *engine, u32 word, unsigned int op)
 
 	if (size == 8)
 		return PMU_EXT_STOP_UNSUPPORTED;
-	return narrow(engine, word, op, size, op == LANE_ADD ? size * 8 : 0);
+	return narrow(engine, word, op, size, op == LANE_FIRST ? 0 : size * 8, word & BIT(29));
+}
+
+/* sqxtn, uqxtn and sqxtun. FPSR's flag of saturation is not followed. */
+enum pmu_ext_stop a64_saturate(struct engine *engine, u32 word, unsigned int op)
+{
+	bool from_signed = !IS_UNSIGNED(word) || !(word & BIT(14));
+	struct a64_vector result = { { VD(engine, word)->word[0] } };
+	unsigned int size = neon_size(word), lanes = 8 / size;
+	s64 most = size_mask(size) >> !IS_UNSIGNED(word), least = IS_UNSIGNED(word) ? 0 : ~most;
+
+	if (size == 8)
+		return PMU_EXT_STOP_UNSUPPORTED;
+	for (unsigned int i = 0; i < lanes; i++) {
+		u64 x = a64_lane(VN(engine, word), 2 * size, i);
+
+		if (from_signed)
+			x = max_t(s64, min_t(s64, as_signed(x, 2 * size), most), least);
+		else
+			x = min_t(u64, x, most);
+		a64_set_lane(&result, size, IS_WHOLE(word) * lanes + i, x);
+	}
+	return neon_write(engine, word, &result);
 }
 
 /* A shift's immediate gives the size by its top bit, and the count by the rest. 0 if none. */
@@ -249,31 +294,46 @@ enum pmu_ext_stop a64_shift_narrow(struct engine *engine, u32 word, unsigned int
 {
 	if (!shift_size(word))
 		return PMU_EXT_STOP_UNSUPPORTED;
-	return narrow(engine, word, LANE_FIRST, shift_size(word), right_count(word));
+	return narrow(engine, word, LANE_FIRST, shift_size(word), right_count(word),
+		      word & BIT(11));
 }
 
-enum pmu_ext_stop a64_shift_long(struct engine *engine, u32 word, unsigned int op)
+static enum pmu_ext_stop shift_long(struct engine *engine, u32 word, unsigned int size,
+				    unsigned int count)
 {
-	unsigned int size = shift_size(word), lanes = size ? 8 / size : 0;
+	unsigned int lanes = size % 8 ? 8 / size : 0, first = IS_WHOLE(word) * lanes;
 	struct a64_vector result = {};
 
 	for (unsigned int i = 0; i < lanes; i++)
 		a64_set_lane(&result, 2 * size, i,
-			     lane(VN(engine, word), word, size, IS_WHOLE(word) * lanes + i) <<
-			     left_count(word));
+			     lane(VN(engine, word), word, size, first + i) << count);
 	return lanes ? neon_write(engine, word, &result) : PMU_EXT_STOP_UNSUPPORTED;
+}
+
+enum pmu_ext_stop a64_shift_long(struct engine *engine, u32 word, unsigned int op)
+{
+	return shift_long(engine, word, shift_size(word), left_count(word));
+}
+
+/* Each lane into the upper half of a wider one. */
+enum pmu_ext_stop a64_shift_up(struct engine *engine, u32 word, unsigned int op)
+{
+	return shift_long(engine, word, neon_size(word), neon_size(word) * 8);
 }
 
 enum pmu_ext_stop a64_shift_right(struct engine *engine, u32 word, unsigned int op)
 {
 	unsigned int size = shift_size(word), lanes = size ? neon_lanes(word, size) : 0;
-	bool accumulates = word & BIT(12), inserts = word & BIT(14);
+	bool accumulates = word & BIT(12), rounds = word & BIT(13), inserts = word & BIT(14);
 	struct a64_vector result = {};
 
 	for (unsigned int i = 0; i < lanes; i++) {
-		u64 x = shift_right(word, lane(VN(engine, word), word, size, i), right_count(word));
+		u64 from = lane(VN(engine, word), word, size, i);
+		u64 x = shift_right(word, from, right_count(word));
 		u64 old = a64_lane(VD(engine, word), size, i);
 
+		if (rounds)
+			x += from >> (right_count(word) - 1) & 1;
 		if (inserts)
 			old &= ~shift_right(word, size_mask(size), right_count(word));
 		a64_set_lane(&result, size, i, accumulates || inserts ? old + x : x);

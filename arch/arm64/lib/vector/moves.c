@@ -34,12 +34,12 @@ enum pmu_ext_stop a64_vector_immediate(struct engine *engine, u32 word, unsigned
 	if (mode == 15 && alternative && !IS_WHOLE(word))
 		return PMU_EXT_STOP_UNSUPPORTED;
 	for (unsigned int i = 0; i <= IS_WHOLE(word); i++) {
-		u64 old = VD(engine, word)->word[i];
+		u64 old = a64_lane(VD(engine, word), 8, i);
 
 		if (alternative && mode < 14)
-			result.word[i] = combines ? old & ~imm : ~imm;
+			a64_set_lane(&result, 8, i, combines ? old & ~imm : ~imm);
 		else
-			result.word[i] = combines ? old | imm : imm;
+			a64_set_lane(&result, 8, i, combines ? old | imm : imm);
 	}
 	return neon_write(engine, word, &result);
 }
@@ -132,13 +132,13 @@ enum pmu_ext_stop a64_permute(struct engine *engine, u32 word, unsigned int op)
 		return PMU_EXT_STOP_UNSUPPORTED;
 	for (unsigned int i = 0; i < lanes; i++) {
 		const unsigned int unzip_transpose_zip[] = {
-			2 * i + second,
+			[1] = 2 * i + second,
 			i % 2 * lanes + i / 2 * 2 + second,
 			i % 2 * lanes + i / 2 + second * lanes / 2,
 		};
 
 		a64_set_lane(&result, size, i,
-			     joined_lane(engine, word, size, unzip_transpose_zip[kind - 1]));
+			     joined_lane(engine, word, size, unzip_transpose_zip[kind]));
 	}
 	return neon_write(engine, word, &result);
 }

@@ -9,6 +9,8 @@
 #define IS_WHOLE(word)		((word) >> 30 & 1)
 #define IS_UNSIGNED(word)	((word) >> 29 & 1)
 #define IS_ONE_LANE(word)	((word) >> 28 & 1)
+/* One element of Vm stands in for each of its lanes. */
+#define IS_BY_ELEMENT(word)	((word) >> 24 & 1)
 
 #define VD(engine, word)	(&(engine)->z[RD(word)])
 #define VN(engine, word)	(&(engine)->z[RN(word)])
@@ -27,6 +29,18 @@ static inline unsigned int neon_lanes(u32 word, unsigned int size)
 	if (IS_ONE_LANE(word))
 		return IS_WHOLE(word) && size == 8;
 	return lanes > 1 ? lanes : 0;
+}
+
+/* Lane @index of the second source. */
+static inline u64 neon_second(const struct engine *engine, u32 word, unsigned int size,
+			      unsigned int index)
+{
+	unsigned int halfword = a64_field(word, 11, 1) << 2 | a64_field(word, 20, 2);
+
+	if (!IS_BY_ELEMENT(word))
+		return a64_lane(VM(engine, word), size, index);
+	return a64_lane(&engine->z[size == 2 ? RM(word) % 16 : RM(word)], size,
+			2 * halfword / size);
 }
 
 static inline enum pmu_ext_stop neon_write(struct engine *engine, u32 word,
