@@ -7,6 +7,8 @@
 # shellcheck disable=SC2317  # check() calls the functions
 # shellcheck source=selftests/lib/tap.sh
 . "$ROOT/selftests/lib/tap.sh"
+# shellcheck source=selftests/lib/guide.sh
+. "$ROOT/selftests/lib/guide.sh"
 
 # With a page of constants the example is laid out as real programs are; see bolt.rst.
 echo 'const char page[4096] = { 1 };' >page.c
@@ -21,15 +23,6 @@ ln -s /usr/bin/* without-perf
 rm -f without-perf/perf without-perf/perf_*
 nobody=()
 ((EUID)) || nobody=(setpriv --reuid 65534 --regid 65534 --clear-groups)
-
-# block NAME: the commands in the guides' code block of that name.
-block()
-{
-	awk -v name="$1" '$1 == ":name:" { inside = $2 == name; next }
-			  /^[^ ]/ { inside = 0 }
-			  inside && NF { print; found = 1 }
-			  END { exit !found }' "$ROOT"/Documentation/guide/*.rst
-}
 
 # follow FOLDER STEP...: runs steps of the guide there. A folder is GUIDE-LINKING-SOURCE.
 follow()
