@@ -31,7 +31,7 @@ const char *kernel_windows_name(u32 state)
 const char *kernel_windows_text(u32 state)
 {
 	return state < ARRAY_SIZE(states) ? states[state].text :
-					    "not possible, for a reason that a newer pmu-user knows";
+					    "not possible; a newer pmu-user knows why";
 }
 
 int kernel_windows_check(struct failure *why)

@@ -44,7 +44,7 @@ struct profile *profile_new(const char *format, const char *binary, const char *
 	} else if (!binary_open(&profile->binary, binary, why)) {
 		if (!profile->binary.is_kernel || profile->format == &profgen_format)
 			return profile;
-		failure_set(why, "%s is a kernel, for which there is only --format profgen", binary);
+		failure_set(why, "%s is a kernel, which takes only --format profgen", binary);
 	}
 	profile_close(profile, why);
 	return NULL;

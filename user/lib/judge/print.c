@@ -47,7 +47,7 @@ static const struct label reasons[JUDGE_NR_REASONS] = {
 	[REASON_DEFERRED]	= { "deferred", "the deferred user frames came late, or never" },
 	[REASON_UNKNOWN_INSN]	= { "unknown_instruction",
 				    "an instruction that this build's Capstone does not know" },
-	[REASON_PATCHED]	= { "patched", "a static key or tracer that has been switched off" },
+	[REASON_PATCHED]	= { "patched", "a static key or tracer that is now off" },
 };
 
 static struct label reason_label(unsigned int reason)
@@ -157,7 +157,7 @@ static void print_faults(const struct judge_report *report, u64 total)
 		printf("The recording has no build id for %s: is this the file that ran?\n",
 		       TEXT(image_name(unverified)));
 	if (has_fault_in_kernel(report))
-		puts("The kernel patches itself: has a static key, tracer or probe been switched since?");
+		puts("Has a static key, tracer or probe changed the kernel's code since?");
 }
 
 /* Rounded down, so that a share below a limit never prints as that limit. */

@@ -234,7 +234,7 @@ static const char *why_stacks_are_empty(const struct perf_event_attr *attr)
 {
 	if ((attr->branch_sample_type & (PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_KERNEL)) ==
 	    PERF_SAMPLE_BRANCH_KERNEL)
-		return "its samples in user code have empty stacks under a k filter; the k modifier leaves them out";
+		return "a k filter gives user code empty stacks: add the k modifier to the event";
 	if (!(attr->branch_sample_type & PERF_SAMPLE_BRANCH_ANY))
 		return "most branch stacks are empty: few branches pass the filter";
 	return "most branch stacks are empty: the code is 32-bit, or cannot be read or run ahead";

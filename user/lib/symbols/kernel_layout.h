@@ -9,7 +9,7 @@
 
 struct kernel_module {
 	u64 start;		/* of its code */
-	u64 end;		/* a bound: the kernel tells only the size of code and data together */
+	u64 end;		/* at most: the kernel gives one size for code and data */
 	char name[KERNEL_MODULE_NAME_SIZE];
 };
 

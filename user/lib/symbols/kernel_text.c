@@ -228,7 +228,7 @@ struct kernel_text *kernel_text_new(const char *recording, const struct perf_fil
 {
 	struct kernel_text *text = must(malloc(sizeof(*text)));
 
-	*text = (struct kernel_text){ .recording = recording, .info = info, .maps = maps, .fd = -1 };
+	*text = (struct kernel_text){ recording, info, maps, .fd = -1 };
 	return text;
 }
 
