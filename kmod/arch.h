@@ -73,8 +73,6 @@ struct arch_ibs {
 	 * Without it, the names of that hardware and of Intel's are not taken either.
 	 */
 	size_t (*raw_op)(void *raw, const struct ibs_op *op, const struct ibs_request *request);
-	/* What the data source of a HITM also says, for perf c2c to count it here. */
-	u64 hitm_source;
 };
 
 extern const struct arch_ibs arch_ibs;

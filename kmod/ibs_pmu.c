@@ -125,8 +125,6 @@ static void ibs_tick(struct ext_event *ext, struct ext_tick *tick)
 
 	tick->data.phys_addr = tick->sample.data.phys_addr;
 	compat_sample_add(&tick->data, PERF_SAMPLE_PHYS_ADDR, 0);
-	if (tick->sample.op.operand.touch.hitm && tick->sample.op.operand.access.load)
-		tick->data.data_src.val |= arch_ibs.hitm_source;
 	if (arch_ibs.raw_op && (ext->event->attr.sample_type & PERF_SAMPLE_RAW))
 		emit_with_raw(tick, op);
 	else

@@ -6,7 +6,7 @@
 
 #include "kmod/lib/branch/stack.h"
 #include "user/command.h"
-#include "user/lib/event/parse.h"
+#include "user/lib/event/open.h"
 #include "user/lib/util/json_fields.h"
 
 enum { OPTION_JSON = 256 };
@@ -78,8 +78,11 @@ static unsigned int model_named(const char *name, struct argp_state *state)
 	struct failure why;
 
 	for (unsigned int model = 0; model < PMU_EXT_LBR_NR_MODELS; model++) {
-		if (!strcasecmp(name, model_name(model)))
-			return model;
+		if (strcasecmp(name, model_name(model)) != 0)
+			continue;
+		if (event_check_model(model, &why))
+			argp_error(state, "%s", why.text);
+		return model;
 	}
 	failure_set(&why, "no model is called '%s'; there are %s", name, options[0].doc);
 	argp_error(state, "%s", why.text);

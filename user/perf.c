@@ -141,7 +141,7 @@ static int serve(char *real, struct record_line *line, char **argv)
 	line->as_perf = true;
 	line->terms = getenv(WRAP_TERMS);
 	if (recorder && strcmp(recorder, "auto") != 0 &&
-	    (has_option(line, 'b') || has_option(line, 'j')))
+	    (has_option(line, 'b') || has_option(line, 'j') || *line->memory_events))
 		record_line_add(line, OPTION_RECORDER, recorder);
 	if (!has_option(line, 'o') && writes_to_pipe())
 		record_line_add(line, 'o', "-");
@@ -166,7 +166,7 @@ static int record(char *real, char **words, char **argv)
 	int status = -1;
 	bool parsed;
 
-	if (real && dialect != LINE_RECORD && source_memory_event())
+	if (real && dialect != LINE_RECORD && source_perf_memory_event())
 		return -1;
 	*words = argv[0];
 	/* What we cannot read, the real perf may. */

@@ -19,6 +19,8 @@ static const char *what_it_gives(const struct record_plan *plan, const struct re
 
 	if (plan->has_pt && event == plan->events)
 		return event->source == SOURCE_MODULE ? "bursts of trace" : "trace";
+	if (plan->accesses)
+		return "data addresses (not physical, and with no latencies)";
 	return fields & PERF_SAMPLE_BRANCH_STACK ? "branch stacks" :
 	       fields & PERF_SAMPLE_ADDR ? "data addresses" : "samples";
 }

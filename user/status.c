@@ -5,17 +5,17 @@
 
 #include "kmod/lib/stop.h"
 #include "user/command.h"
+#include "user/lib/arch.h"
 #include "user/lib/event/kernel_windows.h"
 #include "user/lib/event/open.h"
 #include "user/lib/util/json_fields.h"
 #include "user/lib/event/module_state.h"
-#include "user/lib/util/read_line.h"
 #include "user/lib/event/sources.h"
 
 enum { OPTION_JSON = 256 };
 
 struct status {
-	char cpu[128];
+	struct arch_cpu cpu;
 	bool may_open_events;	/* if not, nothing is known of counters and branch stacks */
 	long paranoid;
 	bool has_paranoid;
@@ -57,12 +57,12 @@ static void look_at_machine(struct status *status)
 		.exclude_hv = 1,
 	};
 
-	read_field("/proc/cpuinfo", "model name", status->cpu, sizeof(status->cpu));
+	arch_cpu_read(&status->cpu);
 	status->may_open_events = !event_probe(&harmless);
 	status->has_paranoid = event_sysctl("perf_event_paranoid", &status->paranoid);
 	status->counters = source_core_event();
 	status->branches = source_branch_event();
-	status->memory = source_memory_event();
+	status->memory = source_perf_memory_event();
 	status->trace = source_trace_event();
 }
 
@@ -91,7 +91,7 @@ static void print_offer(const char *what, const char *event, bool known)
 
 static void print_hardware(const struct status *status)
 {
-	printf("Hardware: %s\n", TEXT(status->cpu));
+	printf("Hardware: %s\n", TEXT(status->cpu.name));
 	print_offer("counters", status->counters, status->may_open_events);
 	print_offer("branch stacks", status->branches, status->may_open_events);
 	print_offer("data addresses", status->memory, true);
@@ -175,11 +175,12 @@ static void print_advice(const struct status *status)
 	printf("  pmu-user record -b -- COMMAND   works now, %s\n",
 	       status->branches ? "from the hardware" : "without root");
 	printf("  pmu-user record -d -- COMMAND   works now, %s\n",
-	       status->memory ? "from the hardware where permitted" : "without root");
+	       source_memory_event() ? "from the hardware where permitted" : "without root");
 	puts("  pmu-user wrap -- SCRIPT         does the same for its perf record lines");
 	if (status->trace)
 		printf("  pmu-user record -e %su -- COMMAND   records a trace\n", status->trace);
-	if (!status->branches || !status->memory || !status->trace)
+	if (!status->branches || !status->memory ||
+	    (!status->trace && arch_machine.has_x86_formats))
 		puts("  sudo modprobe pmu_ext           gives perf itself what the hardware lacks\n"
 		     "                                  (in a build tree: sudo insmod pmu_ext.ko)");
 }
@@ -251,7 +252,7 @@ static void print_json(const struct status *status)
 	json_object *object = json_object_new_object();
 	json_object *hardware = field_object(object, "hardware");
 
-	field_text(hardware, "cpu", status->cpu);
+	field_text(hardware, "cpu", status->cpu.name);
 	describe_offer(hardware, "counters", status->counters, status->may_open_events);
 	describe_offer(hardware, "branch_stacks", status->branches, status->may_open_events);
 	describe_offer(hardware, "data_addresses", status->memory, true);

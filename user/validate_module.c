@@ -264,7 +264,9 @@ static void run_case(struct suite *suite, const struct known_case *spec)
 	struct failure why;
 	struct trial trial;
 
-	if (prepare(suite, spec, &trial, &why))
+	if (spec->x86_only && !arch_machine.has_x86_formats)
+		print_skip(suite, spec, "only x86 has this");
+	else if (prepare(suite, spec, &trial, &why))
 		print_failure(suite, spec, &why);
 	else if (spec->needs == NEEDS_PHYSICAL &&
 		 !known_loop_physical(&suite->loop, suite->loop.arrays[0]))

@@ -27,7 +27,5 @@ bool arch_is_core_pmu(const struct pmu *pmu)
 	return pmu->task_ctx_nr == perf_hw_context;
 }
 
-/* The generic timer may be too slow to time a load. perf c2c looks for peers here, not HITM. */
-const struct arch_ibs arch_ibs = {
-	.hitm_source = PERF_MEM_S(SNOOPX, PEER),
-};
+/* The generic timer may be too slow to time a load. */
+const struct arch_ibs arch_ibs = {};

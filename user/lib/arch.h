@@ -19,6 +19,8 @@ struct arch_machine {
 	const char *name;	/* as uname -m */
 	u8 ip, sp, fp;
 	const char *reg_names;	/* those that can be sampled, for a message */
+	u64 link_regs;		/* a mask of those that hold a leaf's return address */
+	bool has_x86_formats;	/* the models of LBR, IBS's registers and Intel PT */
 	/* Stops show a thread's system call only to a tracer that has seen it begin. */
 	bool forgets_calls;
 };

@@ -19,7 +19,7 @@ static u64 level_and_snoop(const struct ibs_operand *operand)
 	if (!operand->access.load)
 		return NO_LEVEL | no_snoop;
 	if (touch->hitm)
-		return HIT(L3, L3) | PERF_MEM_S(SNOOP, HITM);
+		return HIT(L3, L3) | data_hitm_snoop;
 	if (touch->level == MEM_LEVEL_L3)
 		return HIT(L3, L3) | no_snoop;
 	return (touch->level == MEM_LEVEL_RAM ? HIT(LOC_RAM, RAM) : NO_LEVEL) | no_snoop;

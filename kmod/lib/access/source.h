@@ -13,6 +13,9 @@ struct data_access {
 	u64 weight;	/* for either kind of weight field */
 };
 
+/* From the architecture: the snoop of a HITM, in the terms that perf c2c counts there. */
+extern const u64 data_hitm_snoop;
+
 /* Words the source as Linux's IBS driver would, so that perf's reports treat both alike. */
 void data_access_describe(struct data_access *data, const struct ibs_op *op);
 

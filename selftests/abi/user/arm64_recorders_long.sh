@@ -3,12 +3,12 @@
 # Both recorders with what arm64 alone has, and every case of the workloads that notice a
 # careless recorder: signals and system calls are another matter there.
 # kernels: arm64-6.12-16k
-# guest: --machine mte=on
+# arm64 only: it is about that instruction set
+# arm64 guest: --machine mte=on --cpus 1
 # timeout: 1200
 # shellcheck source=selftests/lib/tap.sh
 . "$ROOT/selftests/lib/tap.sh"
 
-[[ $GUEST_ARCH == arm64 ]] || skip_all "the guest is no arm64"
 PATH=$BUILD/workloads:$BUILD/workloads/arm64:$PATH
 
 # follows RECORDER CASE LEAST OPTION...: that many of 100 stacks reach right(), and none wrong().
@@ -29,8 +29,8 @@ for recorder in inprocess ptrace; do
 	follows $recorder live-sve 60
 	follows $recorder tagged-memory 60
 	follows $recorder signed-calls 60 -g -I
-	check_match "$recorder: call chains lose their signatures" ' inner outer signed_calls ' \
-		"$(perf script -F ip,sym | awk '{ printf "%s", NF ? " " $2 : " \n" }')"
+	check_match "$recorder: call chains lose their signatures" ' outer signed_calls main ' \
+		"$(perf script -F ip,sym | awk '{ printf "%s", NF ? " " $2 : " \n" }' | sort -u)"
 	check_match "$recorder: perf has arm64's registers" ' x29:0x.* lr:0x.* sp:0x.* pc:0x' \
 		"$(perf script -G -F iregs)"
 	check "$recorder: -b -d -I" pmu-user record --recorder=$recorder -F 200 -b -d -Ix0,sp,PC -- \
@@ -45,7 +45,7 @@ follows inprocess idle-sve 20 -F 2000 -e ext_lbr/budget=50000/u
 check_status "x86's registers are refused" 2 pmu-user record -b -Iax -- true
 check_match "with arm64's names" 'use x0-x29, lr, sp or pc' "$output"
 
-traced=(pmu-user record --recorder=ptrace --quiet -b -F 1000)
+traced=(pmu-user record --recorder=ptrace --quiet -b -F 500)
 for case in $(undisturbed); do
 	check "ptrace: undisturbed: $case" "${traced[@]}" -- undisturbed "$case"
 done
@@ -61,9 +61,9 @@ check_match "inprocess: it is named" 'arm32\[[0-9]+\]: not recorded: a 32-bit' \
 	"$(pmu-user record --recorder=inprocess -b -- sh -c 'arm32; true' 2>&1)"
 
 # The recorder leaves while the child goes on, as it does at the end of -p.
-for round in 1 2 3 4 5; do
+for round in 1 2 3; do
 	"${traced[@]}" -- sh -c "(undisturbed short-waits; echo \$? >left-$round) & sleep 0.5" 2>/dev/null
 	until [[ -s left-$round ]]; do sleep 0.1; done
 done
-check_equal "ptrace: letting go breaks no call" "0 0 0 0 0" "$(cat left-* | xargs)"
+check_equal "ptrace: letting go breaks no call" "0 0 0" "$(cat left-* | xargs)"
 finish

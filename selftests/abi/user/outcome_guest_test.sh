@@ -7,6 +7,8 @@
 
 record=(pmu-user record --quiet -b -e ext_lbr//u)
 workloads=$BUILD/workloads
+legacy=i386
+[[ ${GUEST_ARCH-} != arm64 ]] || legacy=arm32
 
 # shellcheck disable=SC2016
 "${record[@]}" -c 1000000000000 -- sh -c 'sleep 60 & echo $! >pid' 2>warnings
@@ -16,8 +18,8 @@ kill "$(<pid)"
 
 # shellcheck disable=SC2016
 check "32-bit code is recorded" "${record[@]}" -F 1000 -- \
-	sh -c 'for i in 1 2 3 4; do "$0"; done' "$workloads/i386"
-check_match "and is said to give nothing" 'warning: (i386\[.*stacks are empty|no samples)' "$output"
+	sh -c 'for i in 1 2 3 4; do "$0"; done' "$workloads/$legacy"
+check_match "and is said to give nothing" 'warning: ((i386|arm32)\[.*stacks are empty|no samples)' "$output"
 
 if [[ $GUEST_KERNEL == 5.10 ]]; then
 	skip "two builds under one name" "this kernel puts no build ids in its records"

@@ -56,12 +56,21 @@ sysctl -q kernel.perf_event_paranoid="$paranoid"
 check_match "-b goes on to tracing" 'with no module' "$output"
 check_match "and says why" 'because: .*perf_event_paranoid at most 2' "$output"
 
-# The recorder sleeps through the first run, so only the second shows that tracing came back.
-cp "$SPIN" second
-check "a ring of trace that fills" pmu-user record -m ,2 -e ext_pt//u -- \
-	taskset -c 0 sh -c "kill -STOP \$PPID; $SPIN 999; kill -CONT \$PPID; sleep 1; ./second 300"
-check_match "ends in a warning" 'gaps where its ring was full' "$output"
-perf_prints "and tracing goes on" '^ *second ' --itrace=b -F comm,ip
+if [[ ${GUEST_ARCH-} == arm64 ]]; then
+	for pmu in ext_pt intel_pt; do
+		refused $pmu 'trace of x86 code; aarch64 has none' pmu-user record -e $pmu//u true
+	done
+	refused "an x86 model" 'amd model is of an x86' pmu-user record -e ext_lbr/model=amd/u -b true
+	refused "its filter" 'amd model is of an x86' pmu-user filter --model amd any
+	check "the exact model's filter" pmu-user filter cond,u
+else
+	# The recorder sleeps through the first run, so only the second shows that tracing came back.
+	cp "$SPIN" second
+	check "a ring of trace that fills" pmu-user record -m ,2 -e ext_pt//u -- taskset -c 0 \
+		sh -c "kill -STOP \$PPID; $SPIN 999; kill -CONT \$PPID; sleep 1; ./second 300"
+	check_match "ends in a warning" 'gaps where its ring was full' "$output"
+	perf_prints "and tracing goes on" '^ *second ' --itrace=b -F comm,ip
+fi
 
 online=/sys/devices/system/cpu/cpu1/online
 on_new_cpu=(sh -c "echo 1 >$online; taskset -c 1 $SPIN 100")

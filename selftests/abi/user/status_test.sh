@@ -16,8 +16,14 @@ check_equal "the PMUs are those in sysfs" \
 		echo "${pmu##*/} $(<"$pmu/type")"
 	done | sort)" \
 	"$(jq -r '.module.pmus[] | "\(.name) \(.type)"' idle.json | sort)"
-check "ibs_op is an alias, not hardware, and nothing is counted yet" jq -e '
-	(.module.pmus[] | select(.name == "ibs_op").alias_of) == "ext_ibs" and
+if [[ ${GUEST_ARCH-} == arm64 ]]; then
+	check_match "the CPU is named by its MIDR" 'MIDR 0x[0-9a-f]{16}' "$(jq .hardware.cpu idle.json)"
+else
+	check_match "ibs_op is an alias" 'ibs_op .*alias of ext_ibs' "$(pmu-user status)"
+	check "in JSON too" jq -e \
+		'(.module.pmus[] | select(.name == "ibs_op").alias_of) == "ext_ibs"' idle.json
+fi
+check "the module is not taken for hardware, and nothing is counted yet" jq -e '
 	.hardware.data_addresses == false and .module.counters.ext_lbr.ticks == 0' idle.json
 
 # record_afresh OPTION... COMMAND...: busy.json then counts this recording alone.
@@ -46,8 +52,8 @@ check "every window has one stop, and took time" jq -e '.module.counters.ext_lbr
 	.windows > 0 and (.stops | add) == .windows and .engine_ns > 0' busy.json
 
 check "as text" pmu-user status
-for line in 'ibs_op .*alias of ext_ibs' '^Calibration' 'mean depth +[0-9]' 'enough +[0-9]' \
-	'throttled ticks' 'records +[1-9]' 'in the engine'; do
+for line in '^Calibration' 'mean depth +[0-9]' 'enough +[0-9]' 'throttled ticks' \
+	'records +[1-9]' 'in the engine'; do
 	check_match "shows '$line'" "$line" "$output"
 done
 

@@ -10,16 +10,17 @@ results()
 	grep -Ec "^ok [0-9]+ $1" <<<"$output"
 }
 
-# Checks of what the kernel is too old for.
-too_new=0
-[[ $GUEST_KERNEL != 5.10 ]] || too_new=1
+# Checks of what the kernel is too old for, and of x86's six models, raw data and trace.
+absent=0
+[[ $GUEST_KERNEL != 5.10 ]] || absent=1
+[[ ${GUEST_ARCH-} != arm64 ]] || absent=8
 
 check "the module passes" pmu-user validate
 check_equal "every planned check is made" "$(sed -n 's/^1\.\.//p' <<<"$output")" \
-	$(($(results '[^#]*$') + too_new))
+	$(($(results '[^#]*$') + absent))
 
 check "it passes for an ordinary user" as-user pmu-user validate
-check_equal "who is spared only the physical addresses" "$((2 + too_new)) 2" \
+check_equal "who is spared only the physical addresses" "$((2 + absent)) 2" \
 	"$(results '.*# SKIP') $(results '.*# SKIP physical')"
 
 for trigger in cycles instructions branches; do

@@ -3,6 +3,7 @@
 # pmu-user where, as in many VMs, counters exist but branch stacks do not. The stand-in
 # cannot be unloaded, so this runs last in its boot.
 # guest: --param dropin=2 --vendor intel --env STAND_IN=1
+# arm64 guest: --env STAND_IN=1
 . "$ROOT/selftests/lib/tap.sh"
 . "$ROOT/selftests/lib/perf_lines.sh"
 

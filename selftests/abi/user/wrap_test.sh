@@ -15,8 +15,13 @@ check "whose stacks validate" pmu-user validate perf.data
 check "perf mem record" pmu-user perf mem record -U -t load --ldlat 1 -F 200 "$SPIN" 20
 check_match "keeps its choices" '\(ext_ibs/loads,ldlat=1/u\) at 200 Hz' "$output"
 
-check "intel_pt" pmu-user perf record -e intel_pt//u "$SPIN" 50
-check_match "gives a trace" 'and [1-9][0-9]* bytes of trace' "$output"
+if [[ ${GUEST_ARCH-} == arm64 ]]; then
+	check "Arm's event" pmu-user wrap perf record -j any,u -e armv8_pmuv3_0/br_retired/u "$SPIN" 50
+	check_match "gives way too" 'in place of armv8_pmuv3_0/br_retired/u: .* module' "$output"
+else
+	check "intel_pt" pmu-user perf record -e intel_pt//u "$SPIN" 50
+	check_match "gives a trace" 'and [1-9][0-9]* bytes of trace' "$output"
+fi
 
 check "an option of perf's own" pmu-user perf record -NB --no-bpf-event --timestamp-boundary \
 	-b -e instructions:u -F 200 -- "$SPIN" 100

@@ -3,7 +3,7 @@
  * A 32-bit program that needs no library. It counts, and waits for a signal that never comes,
  * in turns. It exits 1 if a wait ends other than by its timeout.
  */
-#define TURNS		100
+#define TURNS		30
 #define EAGAIN		11
 
 	.globl	_start

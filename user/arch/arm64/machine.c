@@ -11,6 +11,7 @@ const struct arch_machine arch_machine = {
 	.sp = PERF_REG_ARM64_SP,
 	.fp = PERF_REG_ARM64_X29,
 	.reg_names = "x0-x29, lr, sp or pc",
+	.link_regs = BIT_ULL(PERF_REG_ARM64_LR),
 	.forgets_calls = true,
 };
 

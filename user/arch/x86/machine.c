@@ -11,6 +11,7 @@ const struct arch_machine arch_machine = {
 	.sp = PERF_REG_X86_SP,
 	.fp = PERF_REG_X86_BP,
 	.reg_names = "ax, bx, cx, dx, si, di, bp, sp, ip, flags, cs, ss, r8-r15 or xmm0-xmm15",
+	.has_x86_formats = true,
 };
 
 void arch_cpu_read(struct arch_cpu *cpu)

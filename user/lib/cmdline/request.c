@@ -259,6 +259,11 @@ static int read_whole(const struct reader *reader, struct failure *why)
 	options->all_cpus |= no_target && options->as_perf && !reader->request->dry_run;
 	if (options->all_cpus)
 		options->fields |= PERF_SAMPLE_CPU;
+	/* As perf does, so that its reports can find the caller of a leaf, which has no frame. */
+	if (options->fields & PERF_SAMPLE_CALLCHAIN && arch_machine.link_regs) {
+		options->fields |= PERF_SAMPLE_REGS_USER;
+		options->user_regs |= arch_machine.link_regs;
+	}
 	if (options->nr_tids && !reader->inherit)
 		options->no_inherit = true;
 	if (reader->all_user || reader->all_kernel)

@@ -8,6 +8,8 @@
 
 #define INTEL		"GenuineIntel"
 #define AMD		"AuthenticAMD"
+/* /proc/cpuinfo names no vendor there. */
+#define ARM		""
 /* perf knows the name from the kernel alone, which lists it on few CPUs. */
 #define SYSFS		"sysfs"
 /* Where /proc/cpuinfo gives no clock rate. */
@@ -31,6 +33,7 @@ static const struct known_event known_events[] = {
 	{ "r3c",				EVENT_CYCLES,		INTEL },
 	{ "ls_not_halted_cyc",			EVENT_CYCLES,		AMD },
 	{ "r76",				EVENT_CYCLES,		AMD },
+	{ "cpu_cycles",				EVENT_CYCLES,		ARM },
 	{ "instructions",			EVENT_INSTRUCTIONS },
 	{ "rc0",				EVENT_INSTRUCTIONS },
 	{ "inst_retired.any",			EVENT_INSTRUCTIONS,	INTEL },
@@ -38,12 +41,14 @@ static const struct known_event known_events[] = {
 	{ "inst_retired.prec_dist",		EVENT_INSTRUCTIONS,	INTEL },
 	{ "ex_ret_instr",			EVENT_INSTRUCTIONS,	AMD },
 	{ "rc1",				EVENT_INSTRUCTIONS,	AMD },
+	{ "inst_retired",			EVENT_INSTRUCTIONS,	ARM },
 	{ "branches",				EVENT_BRANCHES },
 	{ "branch-instructions",		EVENT_BRANCHES },
 	{ "br_inst_retired.all_branches",	EVENT_BRANCHES,		INTEL },
 	{ "rc4",				EVENT_BRANCHES,		INTEL },
 	{ "ex_ret_brn",				EVENT_BRANCHES,		AMD },
 	{ "rc2",				EVENT_BRANCHES,		AMD },
+	{ "br_retired",				EVENT_BRANCHES,		ARM },
 	{ "br_inst_retired.near_taken",		EVENT_TAKEN_BRANCHES,	INTEL },
 	{ "r20c4",				EVENT_TAKEN_BRANCHES,	INTEL },
 	{ "ex_ret_brn_tkn",			EVENT_TAKEN_BRANCHES,	AMD },
@@ -116,6 +121,8 @@ static const struct known_event *read_terms(struct event_parts *parts,
 {
 	bool core = !strcmp(parts->name, "cpu") || !strcmp(parts->name, "cpu_core") ||
 		    !strcmp(parts->name, "cpu_atom");
+	/* Its codes are not those of the table. */
+	bool arm_core = !strncmp(parts->name, "armv", strlen("armv"));
 	const struct known_event *known = look_up(parts->name);
 	char *rest = parts->terms, raw[32];
 	u64 code = 0, value;
@@ -130,7 +137,7 @@ static const struct known_event *read_terms(struct event_parts *parts,
 			code |= value > 0xff ? U64_MAX : value;
 		} else if (core && has_value(term, "umask=", &value)) {
 			code |= value << 8;
-		} else if (core && !known && look_up(term)) {
+		} else if ((core || arm_core) && !known && look_up(term)) {
 			known = look_up(term);
 		} else if (strncmp(term, "name=", strlen("name=")) != 0) {
 			append_term(meaning->terms, term);

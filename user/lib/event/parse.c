@@ -268,6 +268,8 @@ static int select_event(struct event_spec *spec, const char *name, struct failur
 	pmu_list(NULL, NULL, search_pmu, &search);
 	if (*search.pmu && select_pmu(spec, search.pmu))
 		return apply_alias(spec, search.terms, why);
+	if (pmu_check_machine(name, why))
+		return -1;
 	if (!strncmp(name, "ext_", strlen("ext_")))
 		return fail(why,
 			    "there is no PMU %s: is the pmu_ext module loaded? See 'pmu-user status'",

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "user/lib/arch.h"
 #include "user/lib/event/pmu.h"
 #include "user/lib/util/read_line.h"
 
@@ -82,6 +83,15 @@ bool pmu_format(const char *pmu, const char *term, struct pmu_format *format)
 			*format = (struct pmu_format){ i, parse_bits(line + strlen(words[i])) };
 	}
 	return format->mask;
+}
+
+int pmu_check_machine(const char *pmu, struct failure *why)
+{
+	if (arch_machine.has_x86_formats ||
+	    (strcmp(pmu, "ext_pt") != 0 && strcmp(pmu, "intel_pt") != 0))
+		return 0;
+	return fail(why, "Intel PT (intel_pt, ext_pt) is a trace of x86 code; %s has none",
+		    arch_machine.name);
 }
 
 bool pmu_is_module(const char *pmu)

@@ -7,6 +7,7 @@
 
 #include "kmod/lib/terms.h"
 #include "user/lib/util/failure.h"
+#include "user/lib/util/failure.h"
 
 #define PMU_NAME_SIZE	64
 
@@ -93,5 +94,8 @@ bool pmu_is_module(const char *pmu);
  * Return: Whether the value fits; if not, @attr is unchanged.
  */
 bool pmu_format_set(const struct pmu_format *format, struct perf_event_attr *attr, u64 value);
+
+/* Fails for a PMU that this architecture cannot have. */
+int pmu_check_machine(const char *pmu, struct failure *why);
 
 #endif /* PMU_USER_EVENT_PMU_H */

@@ -49,6 +49,11 @@ const char *source_memory_event(void)
 	return NULL;
 }
 
+const char *source_perf_memory_event(void)
+{
+	return source_memory_event() ?: is_hardware("arm_spe_0") ? "arm_spe_0//" : NULL;
+}
+
 const char *source_trace_event(void)
 {
 	return is_hardware("intel_pt") ? "intel_pt//" : NULL;

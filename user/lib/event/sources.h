@@ -26,6 +26,9 @@ const char *source_branch_event(void);
  */
 const char *source_memory_event(void);
 
+/* Likewise, or SPE, which only perf itself can record. */
+const char *source_perf_memory_event(void);
+
 /**
  * source_trace_event() - The hardware's event for processor trace.
  *

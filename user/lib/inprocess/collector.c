@@ -7,7 +7,7 @@
 #include "kmod/lib/branch/first_stack.h"
 #include "user/lib/inprocess/collector.h"
 #include "user/lib/perfdata/proc.h"
-#include "user/lib/record/emit.h"
+#include "user/lib/record/access.h"
 #include "user/lib/record/sample.h"
 #include "user/lib/util/array.h"
 #include "user/lib/util/now.h"
@@ -222,6 +222,8 @@ static void take_sample(struct collector *collector, const struct emit_origin *o
 	taken->chain.nr = MIN(taken->chain.nr, ARRAY_SIZE(taken->chain.ip));
 	if (collector->request.branches.every_kind &&
 	    !first_stack_admits(&collector->first_stack, origin->pid, true, taken->branches.nr))
+		return;
+	if (!record_access_admit(collector->job, origin, taken))
 		return;
 	record_sample_fill(&sample, &regs, attr, taken, message->sample.native ?
 			   PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_32);

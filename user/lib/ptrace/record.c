@@ -10,7 +10,7 @@
 #include "user/lib/ptrace/host.h"
 #include "user/lib/ptrace/proc.h"
 #include "user/lib/ptrace/tracer.h"
-#include "user/lib/record/emit.h"
+#include "user/lib/record/access.h"
 #include "user/lib/record/sample.h"
 #include "user/lib/util/must.h"
 
@@ -151,10 +151,13 @@ static void take_sample(struct recorder *recorder, const struct traced_thread *t
 			note(recorder, thread,
 			     "32-bit code, whose samples have no branches or addresses");
 	}
+	recorder->origin = here_and_now(recorder);
+	recorder->pending = record_access_admit(recorder->job, &recorder->origin, &recorder->taken);
 	recorder->sample = (struct perf_sample){ 0 };
 	record_sample_fill(&recorder->sample, &recorder->regs, recorder->attr, &recorder->taken,
 			   stop->native ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_32);
 	announce_mappings(&recorder->sample, thread->space);
+	/* Not before the records of its mappings. */
 	recorder->origin = here_and_now(recorder);
 }
 
@@ -191,7 +194,6 @@ static enum tick_result on_tick(struct tracer *tracer, struct traced_thread *thr
 	}
 	take_sample(recorder, thread, stop);
 	recorder->sample.period = ran;
-	recorder->pending = true;
 	if (thread->clock.ticks <= YOUNG_TICKS)
 		finish_sample(tracer, thread);
 	return TICK_RESUME;

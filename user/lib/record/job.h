@@ -3,6 +3,7 @@
 #ifndef PMU_USER_RECORD_JOB_H
 #define PMU_USER_RECORD_JOB_H
 
+#include "kmod/lib/access/hitm.h"
 #include "user/lib/record/files.h"
 #include "user/lib/record/outcome.h"
 #include "user/lib/record/recorder.h"
@@ -41,6 +42,7 @@ struct record_job {
 	struct id_set tids;			/* of -t: those that still run */
 	struct id_set listed;			/* processes whose files this round has listed */
 	bool full, terminated;			/* by --max-size: the file, and the command */
+	struct hitm_set stored_lines[512];	/* for access.h */
 };
 
 /* Opens the first file. After 0, the job needs record_job_close() or record_job_discard(). */

@@ -37,6 +37,7 @@ struct record_plan {
 	struct failure declined;		/* why a better recorder does not; may be empty */
 	struct failure no_kernel;		/* why stacks lack the kernel; may be empty */
 	bool kernel_named;			/* and a k in the line had asked for it */
+	u64 accesses;		/* not 0: the recorder keeps only these PERF_MEM_S(OP, *) */
 	bool has_pt;		/* it is the first event, and the last is a dummy that tracks */
 	u64 frequency_limit;	/* not 0: the frequency asked for was lowered to this */
 

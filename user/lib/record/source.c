@@ -223,7 +223,9 @@ static int use_recorder(struct chooser *chooser)
 	if (event_parse_traced(text, spec, chooser->why) || check_recorder_scope(chooser))
 		return -1;
 	apply_rate(chooser, EVENT_TIME);
-	record_attr_apply(spec, options, options->fields);
+	/* perf c2c asks for physical addresses, and can do without. */
+	record_attr_apply(spec, options, options->fields &
+			  ~(chooser->plan->accesses ? (u64)PERF_SAMPLE_PHYS_ADDR : 0));
 	spec->attr.use_clockid = 1;
 	spec->attr.clockid = options->has_clock ? options->clock : CLOCK_MONOTONIC;
 	strcpy(spec->name, "cpu-clock");
@@ -414,6 +416,26 @@ static int refuse_without_module(struct chooser *chooser)
 		    ". 'pmu-user record -d' gives addresses without it, but no latencies");
 }
 
+/* PERF_MEM_S(OP, *) if a recorder can serve it: the addresses of loads, or of stores. */
+static u64 plain_accesses(const struct chooser *chooser)
+{
+	u64 fields = chooser->options->fields & (PERF_SAMPLE_ADDR | PERF_SAMPLE_BRANCH_STACK);
+	enum event_kind kind = chooser->asked.kind;
+
+	if (fields != PERF_SAMPLE_ADDR || *chooser->asked.terms)
+		return 0;
+	return kind == EVENT_LOADS ? PERF_MEM_S(OP, LOAD) :
+	       kind == EVENT_STORES ? PERF_MEM_S(OP, STORE) : 0;
+}
+
+static int give_accesses_away(struct chooser *chooser, int err)
+{
+	chooser->plan->accesses = plain_accesses(chooser);
+	if (chooser->plan->accesses)
+		return give_way(chooser, err);
+	return err == -ENOENT ? refuse_without_module(chooser) : -1;
+}
+
 /* An event of IBS, PEBS or Intel PT. */
 static int serve_sampler(struct chooser *chooser)
 {
@@ -422,6 +444,7 @@ static int serve_sampler(struct chooser *chooser)
 	const char *term = kind == EVENT_LOADS ? "loads" : kind == EVENT_STORES ? "stores" : "";
 	struct event_spec *spec = &chooser->event.spec;
 	char text[EVENT_TEXT_SIZE];
+	int err;
 
 	/* Under one of the module's drop-in names, perf's line would not say what really ran. */
 	if (!event_parse(chooser->listed->text, spec, chooser->why) &&
@@ -430,11 +453,14 @@ static int serve_sampler(struct chooser *chooser)
 	if (*spec->pmu && !pmu_is_module(spec->pmu) && !*term)
 		return -1;
 	chooser->plan->beyond_perf = true;
-	if (pmu_type(own) < 0)
-		return refuse_without_module(chooser);
-	if (try_event(chooser, compose(chooser, text, own, term, chooser->asked.terms),
-		      chooser->options->fields, EVENT_TIME, chooser->why))
+	if (pmu_check_machine(own, chooser->why))
 		return -1;
+	if (pmu_type(own) < 0)
+		return give_accesses_away(chooser, -ENOENT);
+	err = try_event(chooser, compose(chooser, text, own, term, chooser->asked.terms),
+			chooser->options->fields, EVENT_TIME, chooser->why);
+	if (err)
+		return err == -EACCES ? give_accesses_away(chooser, err) : -1;
 	return keep_stand_in(chooser, SOURCE_MODULE, kind == EVENT_INTEL_PT ? NULL : NANOSECONDS);
 }
 
@@ -473,10 +499,16 @@ static int serve(struct chooser *chooser)
 {
 	enum event_kind kind = chooser->asked.kind;
 	struct record_plan *plan = chooser->plan;
+	u64 accesses = plain_accesses(chooser);
 
-	if (plan->recorder && is_pace(kind)) {
+	if (plan->recorder && (plan->accesses ? accesses : is_pace(kind))) {
+		plan->accesses |= accesses;
 		note_replaced(plan->events, chooser->listed->text);
 		return 0;
+	}
+	if (!plan->recorder && chooser->options->no_module && accesses) {
+		plan->accesses = accesses;
+		return use_recorder(chooser);
 	}
 	if (plan->recorder || (chooser->options->no_module && !is_pace(kind) &&
 			       kind != EVENT_EXT_LBR))

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <math.h>
+#include <unistd.h>
 
 #include "uapi/pmu_ext.h"
 #include "uapi/pmu_ext_ibs.h"
@@ -54,9 +55,10 @@ static bool has_width(const struct trial *trial, const struct perf_sample *sampl
 	       (raw.regs.data3 & PMU_EXT_IBS_DATA3_LIN_VALID);
 }
 
+/* Which larger sizes there are differs among machines. */
 static bool is_page_size(u64 size)
 {
-	return size == BIT(12) || size == BIT(21) || size == BIT(30);
+	return size >= (u64)getpagesize() && !(size & (size - 1));
 }
 
 static bool has_page_sizes(const struct trial *trial, const struct perf_sample *sample)
@@ -95,7 +97,9 @@ static int conclude_hitm(const struct trial *trial, struct failure *why)
 	.event = "ext_lbr/" terms "/u", .filter = branch_filter ",u", .fields = REGS,	\
 	.depth = (entries), .is_complete = (complete) }
 #define FILTER(branch_filter)	BRANCHES("", branch_filter, 0, has_full_stack)
-#define MODEL(model, entries)	BRANCHES("model=" model, "any_call,cond", entries, has_entries)
+#define MODEL(model, entries) {								\
+	.event = "ext_lbr/model=" model "/u", .filter = "any_call,cond,u", .fields = REGS,	\
+	.depth = (entries), .is_complete = has_entries, .x86_only = true }
 #define ALONE(field, complete) {							\
 	.name = "ext_ibs " #field " alone", .event = "ext_ibs/loads,stores/u",		\
 	.fields = PERF_SAMPLE_##field, .is_complete = (complete) }
@@ -140,7 +144,8 @@ const struct known_case known_cases[] = {
 	ALONE(ADDR, has_address),
 	ALONE(DATA_SRC, has_operation),
 	ALONE(WEIGHT, NULL),
-	ALONE(RAW, has_width),
+	{ .name = "ext_ibs RAW alone", .event = "ext_ibs/loads,stores/u",
+	  .fields = PERF_SAMPLE_RAW, .is_complete = has_width, .x86_only = true },
 	{ .name = "ext_ibs PHYS_ADDR alone", .event = "ext_ibs/loads,stores/u",
 	  .fields = PERF_SAMPLE_PHYS_ADDR, .needs = NEEDS_PHYSICAL, .is_complete = has_physical },
 	{ .name = "ext_ibs physical addresses match pagemap", .event = "ext_ibs/loads,stores/u",
@@ -157,7 +162,7 @@ const struct known_case known_cases[] = {
 	  .conclude = conclude_hitm },
 
 	{ .name = "ext_pt bursts are pieces of the path", .event = "ext_pt//u", .samples = 50000,
-	  .needs = NEEDS_TRACE },
+	  .needs = NEEDS_TRACE, .x86_only = true },
 };
 
 const size_t nr_known_cases = ARRAY_SIZE(known_cases);

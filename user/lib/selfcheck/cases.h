@@ -24,6 +24,7 @@ struct known_case {
 	unsigned int depth;	/* of a full stack; 0 for the default */
 	unsigned int samples;	/* 0 for a few dozen */
 	enum known_need needs;
+	bool x86_only;
 	/* An empty sample is true too, so most must pass this, if it is set. */
 	bool (*is_complete)(const struct trial *trial, const struct perf_sample *sample);
 	/* Optional: checks the totals. */
