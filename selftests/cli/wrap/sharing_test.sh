@@ -23,7 +23,7 @@ for recorder in ${GUEST_KERNEL:+auto} inprocess ptrace; do
 	check "$recorder: every sample is true" pmu-user validate perf.data
 	check "$recorder: perf c2c report" perf c2c report --stdio
 	check_match "$recorder: the shared line ranks first" "^ +0 +$field " "$output"
-	check_match "$recorder: with both functions" 'count_requests.*count_errors' "${output//$'\n'/ }"
+	check_match "$recorder: with both fields" '% +0x0 .*% +0x8 ' "${output//$'\n'/ }"
 done
 
 counts inprocess padded
