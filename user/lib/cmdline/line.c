@@ -40,7 +40,7 @@ static const struct argp_option record_options[] = {
 	{ "phys-data", OPTION_PHYS_DATA, NULL, 0, "-d, with physical addresses" },
 	{ "data-page-size", OPTION_DATA_PAGE_SIZE, NULL, 0, "-d, with page sizes" },
 	{ "code-page-size", OPTION_CODE_PAGE_SIZE, NULL, 0, "The size of the ip's page" },
-	{ "intr-regs", 'I', "REGS", OPTIONAL, "Registers: all, or as in -Iax,ip" },
+	{ "intr-regs", 'I', "REGS", OPTIONAL, "Registers: all, or as in -Iax,ip or -Ix0,pc" },
 	{ "user-regs", OPTION_USER_REGS, "REGS", OPTIONAL, "User-mode registers" },
 	{ NULL, 'g', NULL, 0, "A call chain, by frame pointers" },
 	{ "call-graph", OPTION_CALL_GRAPH, "MODE", 0, "The same: fp[,FRAMES] or dwarf[,BYTES]" },

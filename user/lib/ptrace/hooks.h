@@ -60,6 +60,7 @@ struct tracer {
 	/* Optional. Called about ten times a second, with no thread held. */
 	void (*round)(struct tracer *tracer);
 
+	u64 call_stops;			/* at the beginning or end of a system call */
 	/* Set by a hook: let the threads go, and return. */
 	bool quit;
 	/* The thread for which the listener or a hook is being called. */

@@ -19,6 +19,9 @@
 #define MAX_HZ		10000
 /* A thread that has had no more ticks than this is apt to end as soon as it is let go. */
 #define YOUNG_TICKS	2
+/* Beyond both, the stops at system calls take more time than the code between them. */
+#define MANY_CALLS	1000
+#define CALL_GAP_NS	100000
 
 struct recorder {
 	struct tracer tracer;
@@ -201,8 +204,14 @@ static enum tick_result on_tick(struct tracer *tracer, struct traced_thread *thr
 
 static void tell_of_skew(const struct recorder *recorder)
 {
+	u64 calls = recorder->tracer.call_stops / 2;
 	struct traced_skew skew;
 
+	if (arch_machine.forgets_calls && calls > MANY_CALLS &&
+	    calls * CALL_GAP_NS > recorder->tracer.pace.time)
+		outcome_warn(recorder->job->outcome,
+			     "ptrace stopped at %llu system calls, which slowed the program; code between frequent calls may have too few samples",
+			     calls);
 	if (traced_pace_is_skewed(&recorder->tracer.pace, &skew))
 		outcome_warn(recorder->job->outcome,
 			     "threads with %.0f%% of the CPU time got only %.0f%% of their samples: ptrace misses threads that run in very short bursts, or more than it has the CPU time for",

@@ -147,6 +147,7 @@ static void on_call_stop(struct session *session, struct traced_thread *thread)
 {
 	if (!arch_stop_read(thread->tid, true, &thread->stop))
 		return;
+	session->tracer->call_stops++;
 	traced_repair_syscall(&thread->repair, thread->tid, &thread->stop, traced_now());
 	resume(session, thread, 0);
 }
