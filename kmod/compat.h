@@ -214,4 +214,36 @@ static inline bool compat_has_shadow_stack(const struct task_struct *task)
 #endif
 }
 
+#ifdef CONFIG_X86
+#if __has_include(<linux/cc_platform.h>)
+#include <linux/cc_platform.h>
+#define compat_is_confidential_guest()	cc_platform_has(CC_ATTR_GUEST_MEM_ENCRYPT)
+#else
+#include <linux/mem_encrypt.h>
+#define compat_is_confidential_guest()	sev_active()
+#endif
+
+/* This CPU's; the low half, where it has 64 bits. */
+static inline const u32 *compat_preempt_count_ptr(void)
+{
+#if COMPAT_HAS_PCPU_HOT
+	return (const u32 *)&this_cpu_ptr(&pcpu_hot)->preempt_count;
+#else
+	return (const u32 *)this_cpu_ptr(&__preempt_count);
+#endif
+}
+
+/* What retbleed=stuff counts calls in; NULL if the kernel has no such thing. */
+static inline const u64 *compat_call_depth_ptr(void)
+{
+#if COMPAT_HAS_HOT_CALL_DEPTH
+	return &this_cpu_ptr(&pcpu_hot)->call_depth;
+#elif COMPAT_HAS_CALL_DEPTH
+	return this_cpu_ptr(&__x86_call_depth);
+#else
+	return NULL;
+#endif
+}
+#endif /* CONFIG_X86 */
+
 #endif /* PMU_EXT_COMPAT_H */

@@ -11,6 +11,8 @@ extern unsigned int ext_dropin;
 extern unsigned int ext_max_budget;
 extern unsigned int ext_max_irq_us;
 
+enum pmu_ext_kernel_windows ext_kernel_windows(void);
+
 /* registry.c */
 
 /**
@@ -107,6 +109,9 @@ void ext_pace_update(struct ext_event *ext);
  */
 void ext_pace_kick(void);
 
+/* What stays half changed while a tick is served: the CPU's timers, and @size bytes at @state. */
+const struct hrtimer_cpu_base *ext_pace_in_flux(const void **state, size_t *size);
+
 /* tick.c */
 
 /**
@@ -128,11 +133,12 @@ DECLARE_PER_CPU(struct ext_tick *, ext_workspace);
 
 /**
  * ext_workspace_get() - Make sure that every online CPU has a workspace.
+ * @for_kernel: With the part for windows in the kernel.
  *
  * Context: May sleep.
  * Return: 0 or an errno.
  */
-int ext_workspace_get(void);
+int ext_workspace_get(bool for_kernel);
 
 /**
  * ext_workspace_put() - Undo ext_workspace_get(). The last call frees the memory, soon.

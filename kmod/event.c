@@ -110,7 +110,7 @@ static int acquire_resources(struct ext_event *ext)
 	if (!ext->ticks)
 		return triggered ? -EOPNOTSUPP : 0;
 
-	err = ext_workspace_get();
+	err = ext_workspace_get(ext->kernel_windows);
 	if (err || !triggered)
 		return err;
 

@@ -3,11 +3,18 @@
 #include <linux/random.h>
 
 #include "kmod/lib/branch/first_stack.h"
+#include "kmod/lib/mix.h"
 #include "kmod/pmu.h"
+
+/*
+ * Ticks pile up where interrupts come back on, and would make the code there look hot. With
+ * no window at all it would look cold, which costs an optimiser more.
+ */
+#define LATE_TICKS_PER_WINDOW	8
 
 struct lbr_event {
 	struct ext_event ext;
-	struct sample_request request;
+	struct sample_request user, kernel;	/* for the windows of each mode */
 	struct first_stack first_stack;
 };
 
@@ -23,10 +30,8 @@ static bool lbr_claims_cycles(const struct perf_event_attr *attr)
 	return attr->sample_type & PERF_SAMPLE_BRANCH_STACK;
 }
 
-static int lbr_init(struct ext_event *ext)
+static int read_request(struct sample_request *request, const struct perf_event_attr *attr)
 {
-	const struct perf_event_attr *attr = &ext->event->attr;
-	struct sample_request *request = &lbr_event_of(ext)->request;
 	int err = sample_request_lbr(request, attr);
 	int budget;
 
@@ -41,6 +46,45 @@ static int lbr_init(struct ext_event *ext)
 	return 0;
 }
 
+static int read_kernel_request(struct sample_request *request, const struct perf_event_attr *event)
+{
+	struct perf_event_attr attr = *event;
+
+	if (!(attr.sample_type & PERF_SAMPLE_BRANCH_STACK) || attr.exclude_kernel ||
+	    !(attr.branch_sample_type & PERF_SAMPLE_BRANCH_KERNEL))
+		return -EOPNOTSUPP;
+	attr.branch_sample_type &= ~PERF_SAMPLE_BRANCH_USER;
+	return ext_may_run_kernel() ?: read_request(request, &attr);
+}
+
+static int lbr_init(struct ext_event *ext)
+{
+	const struct perf_event_attr *attr = &ext->event->attr;
+	struct lbr_event *lbr = lbr_event_of(ext);
+	int err = read_request(&lbr->user, attr);
+
+	if (err)
+		return err;
+
+	/* A plain -b asks for the kernel too, and must go on working for those who get none. */
+	err = read_kernel_request(&lbr->kernel, attr);
+	ext->kernel_windows = !err;
+	return lbr_is_for_kernel(attr) ? err : 0;
+}
+
+/* False for a tick that is dropped. One that is kept stands for the time of those. */
+static bool admit_kernel_tick(struct lbr_event *lbr, struct ext_tick *tick)
+{
+	enum ext_kernel_tick kind = ext_kernel_tick_kind(&tick->regs);
+
+	tick->has_window = kind != EXT_KERNEL_TICK_NO_WINDOW;
+	if (kind != EXT_KERNEL_TICK_LATE)
+		return true;
+	tick->data.period *= LATE_TICKS_PER_WINDOW;
+	/* Not in turn, which would favour the first of a short task, or a loop's own rhythm. */
+	return !(mix64(lbr->kernel.salt + tick->interrupt_start) % LATE_TICKS_PER_WINDOW);
+}
+
 static void lbr_tick(struct ext_event *ext, struct ext_tick *tick)
 {
 	struct sample_branches *branches = &tick->sample.branches;
@@ -48,17 +92,26 @@ static void lbr_tick(struct ext_event *ext, struct ext_tick *tick)
 	u32 pid = current->flags & PF_KTHREAD ? 0 : current->tgid;
 	bool in_user = user_mode(&tick->regs);
 	/* 32-bit code has no first stack to wait for. */
-	bool waits = lbr->request.branches.every_kind && (tick->has_window || !in_user);
+	bool waits = lbr->user.branches.every_kind && (tick->has_window || !in_user);
 
-	if (has_branch_stack(ext->event)) {
-		ext_sample_take(tick, &lbr->request);
-		if (waits && !first_stack_admits(&lbr->first_stack, pid, in_user, branches->nr)) {
-			this_cpu_inc(ext_lbr_driver.counters->stackless);
-			return;
-		}
-		/* Even an empty stack is ours to supply: perf's own lacks the index word. */
-		compat_sample_branches(&tick->data, ext->event, (void *)branches);
+	if (!has_branch_stack(ext->event)) {
+		ext_sample_emit(tick);
+		return;
 	}
+	if (in_user) {
+		tick->has_window &= !lbr_is_for_kernel(&ext->event->attr);
+	} else if (ext->kernel_windows && !admit_kernel_tick(lbr, tick)) {
+		this_cpu_inc(ext_lbr_driver.counters->late);
+		return;
+	}
+
+	ext_sample_take(tick, in_user ? &lbr->user : &lbr->kernel);
+	if (waits && !first_stack_admits(&lbr->first_stack, pid, in_user, branches->nr)) {
+		this_cpu_inc(ext_lbr_driver.counters->stackless);
+		return;
+	}
+	/* Even an empty stack is ours to supply: perf's own lacks the index word. */
+	compat_sample_branches(&tick->data, ext->event, (void *)branches);
 	ext_sample_emit(tick);
 }
 

@@ -2,6 +2,7 @@
 /* The module's parameters, and the order in which its parts start and stop. */
 #include <linux/module.h>
 #include <linux/rcupdate.h>
+#include <linux/security.h>
 
 #include "kmod/core.h"
 
@@ -14,6 +15,7 @@
 unsigned int ext_dropin = 1;
 unsigned int ext_max_budget = 16384;
 unsigned int ext_max_irq_us = UNSET;
+static unsigned int kernel_windows;
 
 static int set_dropin(const char *text, const struct kernel_param *param)
 {
@@ -28,6 +30,11 @@ static int set_max_budget(const char *text, const struct kernel_param *param)
 static int set_max_irq_us(const char *text, const struct kernel_param *param)
 {
 	return param_set_uint_minmax(text, param, 0, USEC_PER_SEC);
+}
+
+static int set_kernel_windows(const char *text, const struct kernel_param *param)
+{
+	return param_set_uint_minmax(text, param, 0, 1);
 }
 
 static const struct kernel_param_ops dropin_ops = {
@@ -45,6 +52,11 @@ static const struct kernel_param_ops max_irq_us_ops = {
 	.get = param_get_uint,
 };
 
+static const struct kernel_param_ops kernel_windows_ops = {
+	.set = set_kernel_windows,
+	.get = param_get_uint,
+};
+
 module_param_cb(dropin, &dropin_ops, &ext_dropin, 0444);
 MODULE_PARM_DESC(dropin,
 		 "0: own names only; 1: also serve cycles, ibs_op and intel_pt where absent (default); 2: also cpu");
@@ -54,6 +66,36 @@ MODULE_PARM_DESC(max_budget,
 module_param_cb(max_irq_us, &max_irq_us_ops, &ext_max_irq_us, 0644);
 MODULE_PARM_DESC(max_irq_us,
 		 "Microseconds that ticks may keep interrupts off, up to 1000000; 0: no limit (default 250, or 0 on an emulated CPU)");
+module_param_cb(kernel_windows, &kernel_windows_ops, &kernel_windows, 0644);
+MODULE_PARM_DESC(kernel_windows,
+		 "1: events opened with CAP_PERFMON may have branch stacks of the kernel (default 0)");
+
+enum pmu_ext_kernel_windows ext_kernel_windows(void)
+{
+	enum pmu_ext_kernel_windows support = arch_kernel_support();
+
+	if (support != PMU_EXT_KERNEL_WINDOWS_ON)
+		return support;
+	if (!READ_ONCE(kernel_windows))
+		return PMU_EXT_KERNEL_WINDOWS_OFF;
+	/* Last, since the kernel logs each refusal. */
+	return security_locked_down(LOCKDOWN_PERF) ? PMU_EXT_KERNEL_WINDOWS_LOCKDOWN : support;
+}
+
+int ext_may_run_kernel(void)
+{
+	enum pmu_ext_kernel_windows support;
+
+	if (!READ_ONCE(kernel_windows))
+		return -EOPNOTSUPP;
+	if (!perfmon_capable())
+		return -EACCES;
+	support = ext_kernel_windows();
+	if (support == PMU_EXT_KERNEL_WINDOWS_ON)
+		return 0;
+	pr_warn_once("kernel_windows is set, but this machine can have none: pmu-user status says why\n");
+	return support == PMU_EXT_KERNEL_WINDOWS_LOCKDOWN ? -EPERM : -EOPNOTSUPP;
+}
 
 int ext_budget(u64 term, u32 fallback)
 {

@@ -59,6 +59,7 @@ static bool put_info(struct sk_buff *skb)
 	return nla_put_string(skb, PMU_EXT_A_VERSION, PMU_EXT_VERSION) ||
 	       nla_put_u32(skb, PMU_EXT_A_DROPIN, ext_dropin) ||
 	       nla_put_u32(skb, PMU_EXT_A_MAX_BUDGET, READ_ONCE(ext_max_budget)) ||
+	       nla_put_u32(skb, PMU_EXT_A_KERNEL_WINDOWS, ext_kernel_windows()) ||
 	       nla_put_u32(skb, PMU_EXT_A_MAX_IRQ_US, READ_ONCE(ext_max_irq_us));
 }
 
@@ -74,6 +75,7 @@ static void sum_counters(const struct ext_driver *driver, struct ext_counters *s
 		sum->throttled += READ_ONCE(part->throttled);
 		sum->withheld += READ_ONCE(part->withheld);
 		sum->stackless += READ_ONCE(part->stackless);
+		sum->late += READ_ONCE(part->late);
 		sum->windows += READ_ONCE(part->windows);
 		sum->records += READ_ONCE(part->records);
 		sum->insns += READ_ONCE(part->insns);
@@ -100,6 +102,7 @@ static bool put_driver_counters(struct sk_buff *skb, const struct ext_driver *dr
 	    put_counter(skb, PMU_EXT_A_COUNTER_THROTTLED, sum.throttled) ||
 	    put_counter(skb, PMU_EXT_A_COUNTER_WITHHELD, sum.withheld) ||
 	    put_counter(skb, PMU_EXT_A_COUNTER_STACKLESS, sum.stackless) ||
+	    put_counter(skb, PMU_EXT_A_COUNTER_LATE, sum.late) ||
 	    put_counter(skb, PMU_EXT_A_COUNTER_WINDOWS, sum.windows) ||
 	    put_counter(skb, PMU_EXT_A_COUNTER_RECORDS, sum.records) ||
 	    put_counter(skb, PMU_EXT_A_COUNTER_INSNS, sum.insns) ||

@@ -315,6 +315,15 @@ void ext_pace_del(struct ext_event *ext)
 	}
 }
 
+const struct hrtimer_cpu_base *ext_pace_in_flux(const void **state, size_t *size)
+{
+	const struct pace *pace = this_cpu_ptr(&paces);
+
+	*state = pace;
+	*size = sizeof(*pace);
+	return pace->timer.base->cpu_base;
+}
+
 void ext_pace_init(void)
 {
 	unsigned int cpu;

@@ -13,6 +13,7 @@
 #include <linux/capability.h>
 #include <linux/perf_event.h>
 
+#include "kmod/kernel.h"
 #include "kmod/lib/sample.h"
 #include "kmod/sysfs.h"
 #include "kmod/window.h"
@@ -29,6 +30,7 @@ struct ext_counters {
 	u64 throttled;
 	u64 withheld;
 	u64 stackless;
+	u64 late;
 	u64 windows;
 	u64 records;
 	u64 insns;
@@ -94,6 +96,8 @@ struct ext_event {
 	u64 interval;
 	/* If init() sets this, ticks fall halfway between those of a like event without it. */
 	bool staggered;
+	/* If init() sets this, tick() may give a window to a tick in the kernel. */
+	bool kernel_windows;
 
 	/* The core's. */
 	bool counts_cycles;
@@ -113,7 +117,7 @@ struct ext_tick {
 	struct perf_sample_data data;
 	/* What the sample reports: the interrupted registers, until they are moved. */
 	struct pt_regs regs;
-	/* The tick interrupted user code that the engine can run. */
+	/* The tick interrupted user code that the engine can run. The driver may change this. */
 	bool has_window;
 	/* Both hold whatever the last tick of any driver left. */
 	union {
@@ -124,6 +128,7 @@ struct ext_tick {
 	/* The core's. */
 	struct ext_event *ext;
 	struct sampler *sampler;
+	struct ext_kernel_space *kernel;	/* NULL until an event needs it */
 	u64 interrupt_start, window_start;	/* by sched_clock() */
 	struct ext_window window;
 };
@@ -138,6 +143,14 @@ extern struct ext_driver ext_lbr_driver, ext_ibs_driver;
  * Return: The budget, or -ERANGE.
  */
 int ext_budget(u64 term, u32 fallback);
+
+/**
+ * ext_may_run_kernel() - Whether a new event may have windows in the kernel.
+ *
+ * Context: The driver's init().
+ * Return: 0; -EACCES without CAP_PERFMON; -EPERM under lockdown; otherwise -EOPNOTSUPP.
+ */
+int ext_may_run_kernel(void);
 
 /**
  * ext_may_see_physical() - Whether the opener has the privilege for physical addresses.

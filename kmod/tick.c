@@ -84,8 +84,12 @@ static bool run_window(struct ext_tick *tick, const struct sample_request *reque
 {
 	struct sample *sample = &tick->sample;
 	struct engine_regs start = {};
+	struct engine_host *host = ext_window_begin(tick, &start);
 
-	sample_take(tick->sampler, ext_window_begin(tick, &start), &start, request, sample);
+	if (user_mode(&tick->regs))
+		sample_take(tick->sampler, host, &start, request, sample);
+	else
+		ext_kernel_sample_take(tick, &start, request);
 	return ext_window_end(tick, sample->stop, sample->insns,
 			      request->subject == SAMPLE_OF_OP ? !!sample->op.selected :
 								 sample->branches.nr);

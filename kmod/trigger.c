@@ -181,7 +181,8 @@ struct ext_trigger *ext_trigger_get(const struct ext_event *ext)
 		.pinned = 1,
 		.exclude_user = wanted->exclude_user,
 		/* Windows run in kernel mode with the counter live, and are not the thread's. */
-		.exclude_kernel = wanted->exclude_kernel || !wanted->exclude_user,
+		.exclude_kernel = wanted->exclude_kernel ||
+				  (!wanted->exclude_user && !ext->kernel_windows),
 		/* No tick can see a guest, and a host that lends guests its PMU insists. */
 		.exclude_guest = 1,
 	};

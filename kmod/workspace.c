@@ -18,6 +18,8 @@ static DEFINE_MUTEX(workspace_lock);
 static atomic_t users;
 /* 0 while no memory is held. */
 static int hotplug_state;
+/* Workspaces have the part for windows in the kernel. It rises under the hotplug lock too. */
+static bool has_kernel_part;
 
 /* A workspace is a tick, then room for vector registers, then its sampler. */
 static size_t sampler_offset(void)
@@ -28,6 +30,31 @@ static size_t sampler_offset(void)
 static size_t workspace_size(void)
 {
 	return sampler_offset() + sampler_size();
+}
+
+static int allocate_kernel_part(unsigned int cpu)
+{
+	struct ext_tick *tick = per_cpu(ext_workspace, cpu);
+
+	if (tick->kernel)
+		return 0;
+	tick->kernel = vzalloc_node(ext_kernel_space_size(), cpu_to_node(cpu));
+	if (!tick->kernel)
+		return -ENOMEM;
+	ext_kernel_space_init(tick->kernel);
+	return 0;
+}
+
+static int free_on(unsigned int cpu)
+{
+	struct ext_tick *tick = per_cpu(ext_workspace, cpu);
+
+	/* They hold registers and memory of whoever was profiled last. */
+	if (tick)
+		kvfree_sensitive(tick->kernel, ext_kernel_space_size());
+	kvfree_sensitive(tick, workspace_size());
+	per_cpu(ext_workspace, cpu) = NULL;
+	return 0;
 }
 
 static int allocate_on(unsigned int cpu)
@@ -41,15 +68,10 @@ static int allocate_on(unsigned int cpu)
 	tick->sampler = (void *)tick + sampler_offset();
 	sampler_init(tick->sampler, get_random_u64());
 	per_cpu(ext_workspace, cpu) = tick;
-	return 0;
-}
-
-static int free_on(unsigned int cpu)
-{
-	/* It holds registers and memory of whoever was profiled last. */
-	kvfree_sensitive(per_cpu(ext_workspace, cpu), workspace_size());
-	per_cpu(ext_workspace, cpu) = NULL;
-	return 0;
+	if (!has_kernel_part || !allocate_kernel_part(cpu))
+		return 0;
+	free_on(cpu);
+	return -ENOMEM;
 }
 
 /*
@@ -106,14 +128,33 @@ static int allocate_all(void)
 	return 0;
 }
 
-int ext_workspace_get(void)
+/* What it has allocated before it fails is freed with the rest. */
+static int add_kernel_parts(void)
+{
+	int err = ext_kernel_allocate();
+	unsigned int cpu;
+
+	cpus_read_lock();
+	for_each_online_cpu(cpu)
+		err = err ?: allocate_kernel_part(cpu);
+	WRITE_ONCE(has_kernel_part, !err);
+	cpus_read_unlock();
+	return err;
+}
+
+int ext_workspace_get(bool for_kernel)
 {
 	int err;
 
 	mutex_lock(&workspace_lock);
 	err = hotplug_state ? 0 : allocate_all();
-	if (!err)
+	if (!err) {
 		atomic_inc(&users);
+		if (for_kernel && !has_kernel_part)
+			err = add_kernel_parts();
+		if (err)
+			ext_workspace_put();
+	}
 	mutex_unlock(&workspace_lock);
 	return err;
 }
@@ -124,6 +165,8 @@ static void free_if_unused(struct work_struct *work)
 	if (hotplug_state && !atomic_read(&users)) {
 		cpuhp_remove_state(hotplug_state);
 		free_drivers_memory(NULL);
+		ext_kernel_free();
+		WRITE_ONCE(has_kernel_part, false);
 		WRITE_ONCE(hotplug_state, 0);
 	}
 	mutex_unlock(&workspace_lock);
@@ -144,6 +187,8 @@ size_t ext_workspace_bytes(void)
 
 	for (struct ext_driver *const *driver = ext_drivers; *driver; driver++)
 		bytes += (*driver)->bytes_per_cpu;
+	if (READ_ONCE(has_kernel_part))
+		bytes += PAGE_ALIGN(ext_kernel_space_size());
 	return READ_ONCE(hotplug_state) ? bytes : 0;
 }
 

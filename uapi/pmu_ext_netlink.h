@@ -35,7 +35,7 @@ enum pmu_ext_attr {
 	__PMU_EXT_A_COUNT
 };
 
-/* Whether ticks in the kernel can have windows. A reason stands whatever the parameter says. */
+/* Whether ticks in the kernel can have windows. Lockdown shows only once they are asked for. */
 enum pmu_ext_kernel_windows {
 	PMU_EXT_KERNEL_WINDOWS_OFF,		/* by the parameter kernel_windows */
 	PMU_EXT_KERNEL_WINDOWS_ON,

@@ -82,7 +82,8 @@ void arch_regs_import(struct engine_regs *to, const struct pt_regs *from)
 
 	/* A thread can change both bases unseen, so the copies in its task may be stale. */
 	to->base[X86_FS] = x86_fsbase_read_cpu();
-	to->base[X86_GS] = compat_read_msr(MSR_KERNEL_GS_BASE);
+	to->base[X86_GS] = user_mode((struct pt_regs *)from) ? compat_read_msr(MSR_KERNEL_GS_BASE) :
+							       this_cpu_read(this_cpu_off);
 }
 
 void arch_regs_export(struct pt_regs *to, const struct engine_regs *from)

@@ -41,3 +41,9 @@ PROBE(BPF_HANDLER, event->orig_overflow_handler)		/* gone in 6.10 */
 PROBE(PENDING_DISABLE_IRQ, &event->pending_disable_irq)		/* 6.11 */
 PROBE(AUX_ACTION, event->attr.aux_action)			/* 6.13 */
 PROBE(HRTIMER_SETUP, hrtimer_setup(NULL, NULL, 0, 0))		/* 6.13 */
+
+/* Only x86 has any of these. */
+PROBE(IRQ_COUNT, this_cpu_ptr(&irq_count))			/* gone in 5.12 */
+PROBE(PCPU_HOT, this_cpu_ptr(&pcpu_hot))			/* 6.2, gone in 6.15 */
+PROBE(HOT_CALL_DEPTH, this_cpu_ptr(&pcpu_hot)->call_depth)	/* the same, if configured */
+PROBE(CALL_DEPTH, this_cpu_ptr(&__x86_call_depth))		/* 6.15, if configured */

@@ -57,11 +57,20 @@ struct engine_access {
 	bool continued;		/* the second part of a page-crossing operand */
 };
 
+struct engine_callers;
+
 /* Hosts embed this and find their own state with container_of(). */
 struct engine_host {
 	/* Look up the page at @addr. Returns PMU_EXT_STOP_NONE, or why not. */
 	enum pmu_ext_stop (*map_page)(struct engine_host *host, u64 addr,
 				      enum engine_page_right right, struct engine_page *page);
+	/*
+	 * Optional, for memory that the host cannot hold on to. A page's bytes are then only its
+	 * name, and are never read: the engine asks for a copy of each 64-byte line, once.
+	 * Bit n of @unknown says that byte n is.
+	 */
+	enum pmu_ext_stop (*copy_line)(struct engine_host *host, u64 addr, const u8 *page,
+				       u8 *line, u64 *unknown);
 	/* Called at most once in a window, if needed. False: state unknown. */
 	bool (*vector_state)(struct engine_host *host, struct engine_vectors *state);
 	/*
@@ -80,6 +89,12 @@ struct engine_host {
 	u64 owner;
 	/* The thread has a shadow stack, so reading its pointer is no longer a no-op. */
 	bool shadow_stack;
+	/* The code is the kernel's own, which only x86's engine runs. This needs copy_line(). */
+	bool kernel;
+	/* For map_page(): the engine says here whether kernel code has opened user memory. */
+	bool user_access;
+	/* Optional, for kernel code: the chain at the tick, which the engine keeps up to date. */
+	struct engine_callers *callers;
 };
 
 enum engine_branch_class {

@@ -39,11 +39,16 @@ void sampler_init(struct sampler *sampler, u64 seed)
 	engine_init(sampler_engine(sampler));
 }
 
-static u16 max_frames(const struct perf_event_attr *attr)
+u16 sample_max_frames(const struct perf_event_attr *attr)
 {
-	if (!(attr->sample_type & PERF_SAMPLE_CALLCHAIN) || attr->exclude_callchain_user)
+	if (!(attr->sample_type & PERF_SAMPLE_CALLCHAIN))
 		return 0;
 	return min_t(u32, attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH, SAMPLE_MAX_FRAMES);
+}
+
+static u16 max_frames(const struct perf_event_attr *attr)
+{
+	return attr->exclude_callchain_user ? 0 : sample_max_frames(attr);
 }
 
 int sample_request_lbr(struct sample_request *request, const struct perf_event_attr *attr)
@@ -52,9 +57,12 @@ int sample_request_lbr(struct sample_request *request, const struct perf_event_a
 
 	*request = (struct sample_request){
 		.subject = has_stack ? SAMPLE_OF_BRANCHES : SAMPLE_OF_TICK,
-		.next_access = attr->sample_type & DATA_FIELDS,
-		.max_frames = max_frames(attr),
 	};
+	/* The kernel gives no data addresses, and has no frame pointers to follow. */
+	if (!lbr_is_for_kernel(attr)) {
+		request->next_access = attr->sample_type & DATA_FIELDS;
+		request->max_frames = max_frames(attr);
+	}
 	return lbr_request_init(&request->branches, attr);
 }
 
@@ -92,7 +100,7 @@ int sample_request_user(struct sample_request *request, const struct perf_event_
 	/* As the kernel does, take the privilege from the event if the filter names none. */
 	if (!(event.branch_sample_type & PERF_SAMPLE_BRANCH_PLM_ALL))
 		event.branch_sample_type |= PERF_SAMPLE_BRANCH_USER;
-	err = sample_request_lbr(request, &event);
+	err = sample_request_lbr(request, &event) ?: lbr_is_for_kernel(&event) ? -EOPNOTSUPP : 0;
 	if (err || request->subject == SAMPLE_OF_BRANCHES || !request->next_access)
 		return err;
 

@@ -38,10 +38,10 @@ struct sample_branches {
 	struct perf_branch_entry entries[PMU_EXT_LBR_MAX_DEPTH];	/* newest first */
 };
 
-/* Laid out as the kernel's struct perf_callchain_entry: PERF_CONTEXT_USER, the ip, callers. */
+/* Laid out as the kernel's struct perf_callchain_entry: for each mode its marker, ip and callers. */
 struct sample_chain {
 	u64 nr;
-	u64 ip[1 + SAMPLE_MAX_FRAMES];
+	u64 ip[2 + SAMPLE_MAX_FRAMES];
 };
 
 struct sample {
@@ -70,6 +70,9 @@ void sampler_init(struct sampler *sampler, u64 seed);
 /* For a trace, which is no sample. */
 struct engine *sampler_engine(struct sampler *sampler);
 
+/* The most that an event's call chain may have, of both modes together. */
+u16 sample_max_frames(const struct perf_event_attr *attr);
+
 /**
  * sample_request_lbr() - Read an event whose config words hold ext_lbr's terms.
  * @request: Receives it.
@@ -88,7 +91,7 @@ int sample_request_lbr(struct sample_request *request, const struct perf_event_a
  */
 int sample_request_ibs(struct sample_request *request, const struct perf_event_attr *attr);
 
-/* For a host outside the kernel: as sample_request_lbr(), but addresses alone mean an op. */
+/* As sample_request_lbr(), for a host outside the kernel. There addresses alone mean an op. */
 int sample_request_user(struct sample_request *request, const struct perf_event_attr *attr);
 
 /**

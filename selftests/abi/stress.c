@@ -49,6 +49,7 @@ static void take_counters(const struct nlattr *nest, struct module_state *state)
 		counters->ticks = mnl_attr_get_u64(by_type[PMU_EXT_A_COUNTER_TICKS]);
 		counters->throttled = mnl_attr_get_u64(by_type[PMU_EXT_A_COUNTER_THROTTLED]);
 		counters->withheld = mnl_attr_get_u64(by_type[PMU_EXT_A_COUNTER_WITHHELD]);
+		counters->late = mnl_attr_get_u64(by_type[PMU_EXT_A_COUNTER_LATE]);
 		counters->windows = mnl_attr_get_u64(by_type[PMU_EXT_A_COUNTER_WINDOWS]);
 		counters->insns = mnl_attr_get_u64(by_type[PMU_EXT_A_COUNTER_INSNS]);
 		counters->engine_ns = mnl_attr_get_u64(by_type[PMU_EXT_A_COUNTER_ENGINE_NS]);

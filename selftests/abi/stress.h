@@ -22,7 +22,7 @@ extern const char *const pmu_names[NR_PMUS];
 
 /* One PMU's totals since the module was loaded. */
 struct counters {
-	__u64 ticks, throttled, withheld, windows, insns, engine_ns;
+	__u64 ticks, throttled, withheld, late, windows, insns, engine_ns;
 	__u64 stops[PMU_EXT_NR_STOPS];
 };
 

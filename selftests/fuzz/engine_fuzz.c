@@ -2,7 +2,8 @@
 /*
  * Any code, registers and memory. A window that runs freely must equal one that is
  * stepped and observed, which takes the engine's other path for every access; and an
- * instruction that ends a window must have changed nothing.
+ * instruction that ends a window must have changed nothing. A window on copied lines must
+ * go the same way, as far as both get.
  */
 #include <assert.h>
 
@@ -160,6 +161,33 @@ static void run_both_ways(const struct sandbox *thread, const struct engine_regs
 	assert_same_state();
 }
 
+/* It runs code that was overwritten, leaves a long copy unknown, and needs more lines. */
+static void run_on_copies(const struct sandbox *thread, const struct engine_regs *regs)
+{
+	static struct engine_branch branches[MAX_BRANCHES + 1];
+	struct engine_branch_log log = { branches, ARRAY_SIZE(branches) };
+	u32 insns = engine_insns(free_running);
+	struct sandbox copying = *thread;
+	enum pmu_ext_stop stop;
+	struct engine_regs a, b;
+
+	sandbox_copy_lines(&copying);
+	/* Only such code is run by whole blocks. */
+	if (regs->flags & 1)
+		copying.regions[0].rights = SANDBOX_RX;
+	engine_start(stepped, &copying.host, regs, BUDGET);
+	engine_pause_at(stepped, insns);
+	stop = engine_run(stepped, &log);
+	if (engine_insns(stepped) < insns) {
+		assert(stop == PMU_EXT_STOP_UNKNOWN_VALUE || stop == PMU_EXT_STOP_STORES_FULL ||
+		       (stop == PMU_EXT_STOP_PAGE_READONLY && (regs->flags & 1)));
+		return;
+	}
+	assert(engine_get_regs(free_running, &a) == engine_get_regs(stepped, &b));
+	assert(!memcmp(a.gpr, b.gpr, X86_NR_GPRS * sizeof(u64)));
+	assert(a.ip == b.ip && a.flags == b.flags);
+}
+
 int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size);
 
 int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size)
@@ -181,6 +209,7 @@ int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size)
 	memcpy(code_before, code, sizeof(code_before));
 	memcpy(data_before, data, sizeof(data_before));
 	run_both_ways(&box, &regs);
+	run_on_copies(&box, &regs);
 	assert(!memcmp(code, code_before, sizeof(code_before)));
 	assert(!memcmp(data, data_before, sizeof(data_before)));
 	return 0;

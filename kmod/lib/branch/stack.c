@@ -26,25 +26,26 @@ static int read_terms(struct lbr_request *request, const struct perf_event_attr 
 	return 0;
 }
 
-/* A window runs forward from the tick, in user mode, outside any transaction. */
+/* A window runs forward from the tick, in one mode, outside any transaction. */
 static bool engine_can_serve(const struct perf_event_attr *attr)
 {
 	const u64 unservable = PERF_SAMPLE_BRANCH_CALL_STACK | PERF_SAMPLE_BRANCH_ABORT_TX |
 			       PERF_SAMPLE_BRANCH_IN_TX;
 
-	return (attr->branch_sample_type & PERF_SAMPLE_BRANCH_USER) &&
+	return (attr->branch_sample_type & (PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_KERNEL)) &&
 	       !(attr->branch_sample_type & unservable) &&
 	       /* The dump would show the stack at the tick, beside registers from later. */
 	       !(attr->sample_type & PERF_SAMPLE_STACK_USER);
 }
 
-/* Passes a branch within user space through the model's registers and the software filter. */
+/* Passes a branch within the request's mode through the model's registers and the software filter. */
 static bool read_class(const struct lbr_filter *filter, const struct perf_event_attr *attr,
 		       enum engine_branch_class source, struct perf_branch_entry *blank)
 {
+	bool kernel = lbr_is_for_kernel(attr);
 	const struct engine_branch branch = {
-		.from = ENGINE_PAGE_SIZE,
-		.to = ENGINE_PAGE_SIZE,
+		.from = kernel ? -ENGINE_PAGE_SIZE : ENGINE_PAGE_SIZE,
+		.to = kernel ? -ENGINE_PAGE_SIZE : ENGINE_PAGE_SIZE,
 		.class = source,
 		.taken = true,
 	};
@@ -60,22 +61,24 @@ static bool read_class(const struct lbr_filter *filter, const struct perf_event_
 	    filter->model->format == LBR_FORMAT_ARCH)
 		blank->type = lbr_perf_type(class);
 	if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_PRIV_SAVE)
-		PERF_NEWER(blank)->priv = PERF_BR_PRIV_USER;
+		PERF_NEWER(blank)->priv = kernel ? PERF_BR_PRIV_KERNEL : PERF_BR_PRIV_USER;
 	return class != LBR_CLASS_NONE;
 }
 
 static int read_filter(struct lbr_request *request, const struct perf_event_attr *attr,
 		       const struct lbr_model *model)
 {
+	enum lbr_select_bit ring = lbr_is_for_kernel(attr) ? LBR_SELECT_KERNEL : LBR_SELECT_USER;
 	int err = lbr_filter_init(&request->filter, model, attr->branch_sample_type);
-	u32 captured;
+	u32 captured = 0;
 
 	if (err)
 		return err;
 	if (!engine_can_serve(attr))
 		return -EOPNOTSUPP;
 
-	captured = lbr_filter_captured(&request->filter);
+	if (lbr_filter_selects(&request->filter, ring))
+		captured = lbr_filter_captured(&request->filter);
 	for (unsigned int class = BRANCH_JCC; class <= BRANCH_RET; class++) {
 		if (captured & BIT(lbr_class_of(class)))
 			request->logged |= BIT(class);

@@ -25,6 +25,13 @@ struct lbr_ring {
 	struct engine_branch slots[PMU_EXT_LBR_MAX_DEPTH];
 };
 
+/* A request serves the windows of one mode: the user's, unless the filter leaves that out. */
+static inline bool lbr_is_for_kernel(const struct perf_event_attr *attr)
+{
+	return (attr->sample_type & PERF_SAMPLE_BRANCH_STACK) &&
+	       !(attr->branch_sample_type & PERF_SAMPLE_BRANCH_USER);
+}
+
 /**
  * lbr_request_init() - Check the terms and the filter of an ext_lbr event.
  * @request: Receives them. Without a branch stack, only the terms are set.

@@ -6,7 +6,6 @@
 #define ALL_RIGHTS	(DATA_RIGHTS | ENGINE_PAGE_EXEC)
 /* Five-level page tables give user space this much. */
 #define USER_ADDR_BITS	56
-#define LINE_WORDS	(MEMORY_LINE_SIZE / 8)
 
 /* An operand of at most one line's size lies in one line or in two. */
 struct part {
@@ -15,20 +14,6 @@ struct part {
 	u64 select;
 	unsigned int size;
 };
-
-void memory_reset(struct engine_memory *memory, struct engine_host *host)
-{
-	memory->host = host;
-	memory->nr_lookups = 0;
-	memory->nr_pages = 0;
-	memory->nr_stored_pages = 0;
-	memory->nr_lines = 0;
-	memory->slow_rights = host->observe ? DATA_RIGHTS : 0;
-	memory->unusual = false;
-	bytes_clear(memory->buckets, sizeof(memory->buckets));
-	bytes_clear(memory->alias_buckets, sizeof(memory->alias_buckets));
-	memory->pages[0].tag = ALL_RIGHTS;
-}
 
 static __always_inline u8 *alias_bucket(struct engine_memory *memory, const u8 *bytes)
 {
@@ -92,7 +77,7 @@ enum pmu_ext_stop memory_map(struct engine_memory *memory, u64 addr, enum engine
 		*found = page;
 		return PMU_EXT_STOP_NONE;
 	}
-	if (unlikely(addr >> USER_ADDR_BITS))
+	if (unlikely(addr >> USER_ADDR_BITS) && !memory->host->kernel)
 		return PMU_EXT_STOP_FAULT;
 	if (unlikely(memory->nr_lookups == ENGINE_MAX_PAGES))
 		return PMU_EXT_STOP_PAGES_FULL;
@@ -165,6 +150,37 @@ static void become_unusual(struct engine_memory *memory)
 		memory->origins[i].valid = false;
 }
 
+void memory_reset(struct engine_memory *memory, struct engine_host *host)
+{
+	memory->host = host;
+	memory->nr_lookups = 0;
+	memory->nr_pages = 0;
+	memory->nr_stored_pages = 0;
+	memory->nr_lines = 0;
+	memory->slow_rights = host->observe ? DATA_RIGHTS : 0;
+	memory->unusual = false;
+	bytes_clear(memory->buckets, sizeof(memory->buckets));
+	bytes_clear(memory->alias_buckets, sizeof(memory->alias_buckets));
+	memory->pages[0].tag = ALL_RIGHTS;
+	if (unlikely(host->copy_line)) {
+		become_unusual(memory);
+		memory->slow_rights = ALL_RIGHTS;
+	}
+}
+
+void memory_set_user_access(struct engine_memory *memory, bool open)
+{
+	bool closes = memory->host->user_access && !open;
+
+	memory->host->user_access = open;
+	for (unsigned int i = 1; closes && i <= memory->nr_pages; i++) {
+		struct memory_page *page = &memory->pages[at_most(i, ENGINE_MAX_PAGES)];
+
+		if (!(page->tag >> USER_ADDR_BITS))
+			page->rights = 0;
+	}
+}
+
 static size_t table_of(const struct engine_memory *memory, const struct memory_page *page)
 {
 	return (page->copies - memory->copies[0]) / MEMORY_PAGE_LINES;
@@ -207,6 +223,27 @@ static u64 unknown_in_line(const struct engine_memory *memory, const struct memo
 	return unlikely(memory->unusual) ? memory->unknown[memory_line_copy(page, addr)] : 0;
 }
 
+static noinline enum pmu_ext_stop copy_unusual_line(struct engine_memory *memory,
+						    struct memory_page *page, u64 addr, size_t copy)
+{
+	const struct memory_origin *origin = &memory->origins[table_of(memory, page)];
+	struct engine_host *host = memory->host;
+	enum pmu_ext_stop stop = PMU_EXT_STOP_NONE;
+	u8 *line = memory->lines[copy];
+
+	addr &= -(u64)MEMORY_LINE_SIZE;
+	memory->unknown[copy] = origin->valid && origin->unknown ? U64_MAX : 0;
+	if (origin->valid)
+		read_origin(origin, addr % ENGINE_PAGE_SIZE, line);
+	else if (host->copy_line)
+		stop = host->copy_line(host, addr, page->bytes, line, &memory->unknown[copy]);
+	else
+		page_load_line(line, page->bytes + addr % ENGINE_PAGE_SIZE);
+	if (!stop)
+		page->copies[addr / MEMORY_LINE_SIZE % MEMORY_PAGE_LINES] = copy;
+	return stop;
+}
+
 static __always_inline enum pmu_ext_stop copy_line(struct engine_memory *memory,
 						   struct memory_page *page, u64 addr)
 {
@@ -221,13 +258,9 @@ static __always_inline enum pmu_ext_stop copy_line(struct engine_memory *memory,
 		begin_stores(memory, page->bytes);
 
 	copy = at_most(++memory->nr_lines, MEMORY_MAX_STORED_LINES);
-	if (unlikely(memory->unusual)) {
-		from = view_line(memory, page, addr, memory->lines[copy]);
-		memory->unknown[copy] = 0;
-	}
-#pragma GCC unroll 8
-	for (size_t i = 0; i < LINE_WORDS; i++)
-		bytes_put64(memory->lines[copy] + i * 8, page_load64(from + i * 8));
+	if (unlikely(memory->unusual))
+		return copy_unusual_line(memory, page, addr, copy);
+	page_load_line(memory->lines[copy], from);
 	page->copies[addr / MEMORY_LINE_SIZE % MEMORY_PAGE_LINES] = copy;
 	return PMU_EXT_STOP_NONE;
 }
@@ -316,7 +349,7 @@ static enum pmu_ext_stop prepare_parts(struct engine_memory *memory, struct part
 	for (unsigned int i = 0; i < 2 && !stop; i++) {
 		struct part *part = &parts[i % 2];
 
-		if (part->select && (kind & MEMORY_STORE))
+		if (part->select && ((kind & MEMORY_STORE) || memory->host->copy_line))
 			stop = copy_line(memory, part->page, part->addr);
 	}
 	return stop;
@@ -518,12 +551,37 @@ enum pmu_ext_stop memory_store_prepare(struct engine_memory *memory, u64 addr, u
 	return PMU_EXT_STOP_NONE;
 }
 
+enum pmu_ext_stop memory_fetch(struct engine_memory *memory, struct memory_page *page, u64 addr,
+			       u8 *buf, unsigned int size)
+{
+	struct part parts[2];
+
+	if (!memory->host->copy_line) {
+		for (size_t i = 0; i < size; i++)
+			buf[choose(i < size, i, 0)] =
+				page_load8(page->bytes + (addr + i) % ENGINE_PAGE_SIZE);
+		return PMU_EXT_STOP_NONE;
+	}
+	split(parts, addr, size, U64_MAX);
+	for (unsigned int i = 0; i < 2 && parts[i % 2].size; i++) {
+		struct part *part = &parts[i % 2];
+		enum pmu_ext_stop stop = copy_line(memory, page, part->addr);
+
+		if (stop)
+			return stop;
+		part->page = page;
+		if (read_part(memory, part, buf + (part->addr - addr)))
+			return PMU_EXT_STOP_CODE_STORE;
+	}
+	return PMU_EXT_STOP_NONE;
+}
+
 bool memory_is_overwritten(const struct engine_memory *memory, const struct memory_page *page,
 			   unsigned int offset, unsigned int size)
 {
 	u8 spare[MEMORY_LINE_SIZE];
 
-	if (likely(!has_copies(memory, page)))
+	if (likely(!has_copies(memory, page)) || memory->host->copy_line)
 		return false;
 	for (unsigned int at = offset; at < offset + size; at++) {
 		unsigned int byte = at % MEMORY_LINE_SIZE;
@@ -552,6 +610,8 @@ enum pmu_ext_stop memory_claim(struct engine_memory *memory, u64 addr, u64 size)
 
 bool memory_is_pristine(struct engine_memory *memory, u64 source)
 {
+	if (memory->host->copy_line)
+		return true;
 	return !has_copies(memory, find_page(memory, source)) &&
 	       !has_copies(memory, find_page(memory, source + ENGINE_PAGE_SIZE - 1));
 }
@@ -568,20 +628,20 @@ static void rewrite_page(struct engine_memory *memory, u64 addr, const struct me
 
 		if (copy) {
 			read_origin(origin, offset, memory->lines[copy]);
-			memory->unknown[copy] = 0;
+			memory->unknown[copy] = origin->unknown ? U64_MAX : 0;
 		}
 	}
 }
 
 void memory_copy_page(struct engine_memory *memory, u64 page, u64 source)
 {
-	const struct memory_origin origin = {
-		.from[0] = find_page(memory, source)->bytes,
-		.from[1] = find_page(memory, source + ENGINE_PAGE_SIZE - 1)->bytes,
-		.offset = source % ENGINE_PAGE_SIZE,
-		.valid = true,
-	};
+	struct memory_origin origin = { .valid = true, .unknown = memory->host->copy_line };
 
+	if (!origin.unknown) {
+		origin.from[0] = find_page(memory, source)->bytes;
+		origin.from[1] = find_page(memory, source + ENGINE_PAGE_SIZE - 1)->bytes;
+		origin.offset = source % ENGINE_PAGE_SIZE;
+	}
 	rewrite_page(memory, page, &origin);
 }
 

@@ -4,6 +4,7 @@
  *
  * The first store to a cache line makes a private copy of it, which later
  * accesses use. Pages that the host maps at one place share their copies.
+ * If the host has a copy_line(), so does the first load or fetch.
  * Whatever returns a stop gives PMU_EXT_STOP_NONE, or why the window ends.
  */
 #ifndef PMU_EXT_ENGINE_MEMORY_H
@@ -36,6 +37,7 @@ struct memory_origin {
 	u64 pattern;
 	u16 offset;		/* in the first of them */
 	bool valid;
+	bool unknown;
 };
 
 /* Element 0 of each array stands for none, so that a look-up needs no branch. */
@@ -72,6 +74,9 @@ void memory_reset(struct engine_memory *memory, struct engine_host *host);
 /* For an observer that the host has set since then. */
 void memory_notice_observer(struct engine_memory *memory);
 
+/* Tells the host, and on closing has it asked again about every page of user space. */
+void memory_set_user_access(struct engine_memory *memory, bool open);
+
 /* Finds the page that holds @addr, and asks the host only if the right is new. */
 enum pmu_ext_stop memory_map(struct engine_memory *memory, u64 addr, enum engine_page_right right,
 			     struct memory_page **page);
@@ -101,7 +106,11 @@ enum pmu_ext_stop memory_store_bytes(struct engine_memory *memory, u64 addr, con
 /* Makes sure that no store within a range can stop the window. */
 enum pmu_ext_stop memory_store_prepare(struct engine_memory *memory, u64 addr, u64 size);
 
-/* Whether stores have changed @size bytes, all in one page, or have made them unknown. */
+/* Reads 1 to 64 bytes of code, all in @page. Stores show only if the host copies lines. */
+enum pmu_ext_stop memory_fetch(struct engine_memory *memory, struct memory_page *page, u64 addr,
+			       u8 *buf, unsigned int size);
+
+/* Whether what memory_fetch() gives for @size bytes is out of date. */
 bool memory_is_overwritten(const struct engine_memory *memory, const struct memory_page *page,
 			   unsigned int offset, unsigned int size);
 
@@ -109,11 +118,19 @@ bool memory_is_overwritten(const struct engine_memory *memory, const struct memo
  * A long fill or copy rewrites whole pages, which needs no room in the store buffer.
  * It first claims all of its destination, and maps all of its source. A page's worth of
  * source that is then pristine cannot overlap the destination, even through an alias.
+ * If the host copies lines, the source is not read, and the page becomes unknown.
  */
 enum pmu_ext_stop memory_claim(struct engine_memory *memory, u64 addr, u64 size);
 bool memory_is_pristine(struct engine_memory *memory, u64 source);
 void memory_copy_page(struct engine_memory *memory, u64 page, u64 source);
 void memory_fill_page(struct engine_memory *memory, u64 page, u64 pattern);
+
+static __always_inline void page_load_line(u8 *to, const u8 *from)
+{
+#pragma GCC unroll 8
+	for (size_t i = 0; i < MEMORY_LINE_SIZE; i += 8)
+		bytes_put64(to + i, page_load64(from + i));
+}
 
 static __always_inline unsigned int memory_bucket(u64 addr)
 {

@@ -16,21 +16,6 @@
 #define DATA_PAGES	256
 #define BUDGET		100000
 
-struct snippet {
-	const u8 *start;
-	const u8 *end;
-};
-
-/* Assembles code that ends in a system call. */
-#define ASM(text) ({								\
-	struct snippet snippet;							\
-	asm(".pushsection .rodata.snippets, \"a\"\n"				\
-	    "8: " text "; syscall; 9:\n"					\
-	    ".popsection; lea 8b(%%rip), %0; lea 9b(%%rip), %1"			\
-	    : "=r"(snippet.start), "=r"(snippet.end));				\
-	snippet;								\
-})
-
 /* Each test runs in a process of its own, and so starts with all of this fresh. */
 static u8 code[2 * ENGINE_PAGE_SIZE], data[DATA_PAGES * ENGINE_PAGE_SIZE];
 static struct engine_branch branches[64];

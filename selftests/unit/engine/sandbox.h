@@ -17,6 +17,21 @@
 #define SANDBOX_RW		(ENGINE_PAGE_READ | ENGINE_PAGE_WRITE)
 #define SANDBOX_RX		(ENGINE_PAGE_READ | ENGINE_PAGE_EXEC)
 
+struct snippet {
+	const u8 *start;
+	const u8 *end;
+};
+
+/* Assembles code that ends in a system call. */
+#define ASM(text) ({								\
+	struct snippet snippet;							\
+	asm(".pushsection .rodata.snippets, \"a\"\n"				\
+	    "8: " text "; syscall; 9:\n"					\
+	    ".popsection; lea 8b(%%rip), %0; lea 9b(%%rip), %1"			\
+	    : "=r"(snippet.start), "=r"(snippet.end));				\
+	snippet;								\
+})
+
 struct sandbox_region {
 	u64 addr;
 	u64 size;
@@ -33,9 +48,14 @@ struct sandbox {
 	unsigned int nr_accesses;
 	unsigned int lookups;
 	unsigned int vector_reads;
+	unsigned int copied_lines;
+	u64 unknown_line, unknown;	/* which bytes of which copied line are */
 };
 
-/* Vouches only for the right that was asked for. */
+/* So that an engine which follows a page's name crashes. */
+#define SANDBOX_NAME(bytes)	((const u8 *)((uintptr_t)(bytes) ^ 0xdeadULL << 48))
+
+/* Vouches only for the right that was asked for, unless it copies lines. */
 static inline enum pmu_ext_stop sandbox_map_page(struct engine_host *host, u64 addr,
 						 enum engine_page_right right,
 						 struct engine_page *page)
@@ -50,13 +70,32 @@ static inline enum pmu_ext_stop sandbox_map_page(struct engine_host *host, u64 a
 			continue;
 		if (right == ENGINE_PAGE_WRITE && !(region->rights & right))
 			return PMU_EXT_STOP_PAGE_READONLY;
-		if (!(region->rights & right))
+		if (!(region->rights & right) ||
+		    (host->kernel && (s64)addr >= 0 && !host->user_access))
 			return PMU_EXT_STOP_FAULT;
 		page->bytes = region->bytes + (addr - region->addr);
 		page->rights = right;
+		if (host->copy_line)
+			*page = (struct engine_page){ SANDBOX_NAME(page->bytes), region->rights };
 		return PMU_EXT_STOP_NONE;
 	}
 	return PMU_EXT_STOP_PAGE_ABSENT;
+}
+
+static inline enum pmu_ext_stop sandbox_copy_line(struct engine_host *host, u64 addr,
+						  const u8 *page, u8 *line, u64 *unknown)
+{
+	struct sandbox *box = container_of(host, struct sandbox, host);
+
+	box->copied_lines++;
+	memcpy(line, SANDBOX_NAME(page) + addr % ENGINE_PAGE_SIZE, 64);
+	*unknown = addr == box->unknown_line ? box->unknown : 0;
+	return PMU_EXT_STOP_NONE;
+}
+
+static inline void sandbox_copy_lines(struct sandbox *box)
+{
+	box->host.copy_line = sandbox_copy_line;
 }
 
 static inline bool sandbox_vector_state(struct engine_host *host, struct engine_vectors *state)

@@ -11,6 +11,7 @@
 #define X86_ZF		0x00040U
 #define X86_SF		0x00080U
 #define X86_TF		0x00100U
+#define X86_IF		0x00200U
 #define X86_DF		0x00400U
 #define X86_OF		0x00800U
 #define X86_RF		0x10000U

@@ -34,6 +34,7 @@ struct engine {
 	struct engine_budget budget;
 	u8 refusal;		/* enum pmu_ext_stop: why no instruction can run */
 	bool taken;		/* set by a branch in x86_execute() */
+	bool paused;		/* kernel code has run a pause */
 	bool vectors_asked;
 	bool vectors_known;
 	struct x86_cpu cpu;

@@ -61,6 +61,7 @@ enum x86_op {
 	X86_OP_CLFLUSH,
 	X86_OP_RDSSP,
 	X86_OP_XGETBV,
+	X86_OP_SYSTEM,		/* only x86_kernel_admit() gives this */
 
 	/* arith.c */
 	X86_OP_FIRST_ARITH,

@@ -6,6 +6,7 @@
 #define OPCODE_LOOPE	0xe1
 #define OPCODE_JRCXZ	0xe3
 
+#define FLAG_IOPL	0x003000U
 #define FLAG_NT		0x004000U
 #define FLAG_ID		0x200000U
 
@@ -25,23 +26,29 @@ static enum pmu_ext_stop peek(struct engine *engine, unsigned int size, u64 *val
 	return memory_load(&engine->memory, engine->gpr[X86_RSP], size, MEMORY_LOAD, value);
 }
 
-static enum pmu_ext_stop jump_if(struct engine *engine, enum x86_truth truth, u64 target)
+static enum pmu_ext_stop jump_if(struct engine *engine, const struct x86_insn *insn,
+				 enum x86_truth truth, u64 target)
 {
 	if (truth == X86_UNDEFINED)
 		return PMU_EXT_STOP_UNKNOWN_VALUE;
-	if (truth && target >= X86_USER_LIMIT)
-		return PMU_EXT_STOP_FAULT;
+	if (truth && target >= X86_USER_LIMIT) {
+		enum pmu_ext_stop stop = x86_kernel_branch(engine, x86_insn_class(insn), target,
+							   engine->gpr[X86_REG_IP]);
+
+		if (stop)
+			return stop;
+	}
 	engine->taken = truth;
 	if (truth)
 		engine->gpr[X86_REG_IP] = target;
 	return PMU_EXT_STOP_NONE;
 }
 
-static enum pmu_ext_stop call(struct engine *engine, u64 target)
+static enum pmu_ext_stop call(struct engine *engine, const struct x86_insn *insn, u64 target)
 {
 	u64 next = engine->gpr[X86_REG_IP];
 
-	return jump_if(engine, X86_TRUE, target) ?: push(engine, 8, next);
+	return jump_if(engine, insn, X86_TRUE, target) ?: push(engine, 8, next);
 }
 
 static enum pmu_ext_stop ret(struct engine *engine, const struct x86_insn *insn)
@@ -49,7 +56,7 @@ static enum pmu_ext_stop ret(struct engine *engine, const struct x86_insn *insn)
 	enum pmu_ext_stop stop;
 	u64 target;
 
-	stop = peek(engine, 8, &target) ?: jump_if(engine, X86_TRUE, target);
+	stop = peek(engine, 8, &target) ?: jump_if(engine, insn, X86_TRUE, target);
 	if (!stop)
 		engine->gpr[X86_RSP] += 8 + (u16)insn->imm;
 	return stop;
@@ -63,7 +70,7 @@ static enum pmu_ext_stop loop(struct engine *engine, const struct x86_insn *insn
 	enum pmu_ext_stop stop;
 
 	if (insn->opcode == OPCODE_JRCXZ)
-		return jump_if(engine, !count, target);
+		return jump_if(engine, insn, !count, target);
 	if (insn->opcode == OPCODE_LOOPE || insn->opcode == OPCODE_LOOPNE) {
 		/* Some AMD CPUs let a repeat prefix choose the condition. */
 		if (insn->pp >= X86_PP_F3)
@@ -72,7 +79,7 @@ static enum pmu_ext_stop loop(struct engine *engine, const struct x86_insn *insn
 			truth = x86_flags_test(&engine->flags,
 					       insn->opcode == OPCODE_LOOPE ? X86_CC_E : X86_CC_NE);
 	}
-	stop = jump_if(engine, truth, target);
+	stop = jump_if(engine, insn, truth, target);
 	if (!stop)
 		x86_set_gpr(engine, X86_RCX, size, count - 1);
 	return stop;
@@ -101,6 +108,9 @@ static enum pmu_ext_stop push_flags(struct engine *engine, unsigned int size)
 	u64 unknown = (bits.undefined & 0xff ? 1 : 0) | (bits.undefined >> 8 ? 2 : 0);
 	enum pmu_ext_stop stop;
 
+	/* The kernel saves its flags at most locks, for IF alone. Any value is right for the rest. */
+	if (engine->memory.host->kernel)
+		unknown = 0;
 	stop = memory_store_bytes(&engine->memory, engine->gpr[X86_RSP] - size, &value, size,
 				  U64_MAX, unknown);
 	if (!stop)
@@ -111,14 +121,17 @@ static enum pmu_ext_stop push_flags(struct engine *engine, unsigned int size)
 static enum pmu_ext_stop pop_flags(struct engine *engine, unsigned int size)
 {
 	u64 writable = (X86_DF | FLAG_NT | FLAG_ID) & size_mask(size);
+	bool kernel = engine->memory.host->kernel;
 	enum pmu_ext_stop stop;
 	u64 value;
 
 	stop = peek(engine, size, &value);
 	if (stop)
 		return stop;
-	if (value & (X86_TF | X86_AC))
+	if (value & (kernel ? X86_TF : X86_TF | X86_AC))
 		return PMU_EXT_STOP_UNSUPPORTED;
+	if (kernel)
+		x86_kernel_set_flags(engine, (X86_IF | FLAG_IOPL | X86_AC) & size_mask(size), value);
 	engine->other_flags = (engine->other_flags & ~writable) | (value & writable);
 	x86_flags_set(&engine->flags, value & X86_ARITH_FLAGS, 0);
 	engine->gpr[X86_RSP] += size;
@@ -161,17 +174,18 @@ enum pmu_ext_stop x86_run_control(struct engine *engine, const struct x86_insn *
 
 	switch (insn->op) {
 	case X86_OP_JCC:
-		return jump_if(engine, x86_flags_test(&engine->flags, insn->opcode & 15), target);
+		return jump_if(engine, insn, x86_flags_test(&engine->flags, insn->opcode & 15),
+			       target);
 	case X86_OP_LOOP:
 		return loop(engine, insn, target);
 	case X86_OP_JMP:
-		return jump_if(engine, X86_TRUE, target);
+		return jump_if(engine, insn, X86_TRUE, target);
 	case X86_OP_IND_JMP:
-		return jump_if(engine, X86_TRUE, rm);
+		return jump_if(engine, insn, X86_TRUE, rm);
 	case X86_OP_CALL:
-		return call(engine, target);
+		return call(engine, insn, target);
 	case X86_OP_IND_CALL:
-		return call(engine, rm);
+		return call(engine, insn, rm);
 	case X86_OP_RET:
 		return ret(engine, insn);
 	case X86_OP_PUSH:

@@ -27,6 +27,17 @@ enum pmu_ext_stop x86_run_arith(struct engine *engine, const struct x86_insn *in
 enum pmu_ext_stop x86_run_shift(struct engine *engine, const struct x86_insn *insn, u64 rm);
 enum pmu_ext_stop x86_run_bits(struct engine *engine, const struct x86_insn *insn, u64 rm);
 enum pmu_ext_stop x86_run_string(struct engine *engine, const struct x86_insn *insn);
+enum pmu_ext_stop x86_run_system(struct engine *engine, const struct x86_insn *insn);
+
+/* Comes before x86_admit() for the kernel's code, and may change the operation. */
+enum pmu_ext_stop x86_kernel_admit(struct x86_insn *insn);
+
+/* Sets @which of the flags that are not arithmetic, with the kernel's privilege. */
+void x86_kernel_set_flags(struct engine *engine, u64 which, u64 bits);
+
+/* Must be asked before a branch to X86_USER_LIMIT or above. If it may go, it cannot fail. */
+enum pmu_ext_stop x86_kernel_branch(struct engine *engine, enum engine_branch_class class,
+				    u64 target, u64 next);
 
 /**
  * x86_write_rm() - Write the r/m operand.

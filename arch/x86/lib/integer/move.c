@@ -140,6 +140,8 @@ enum pmu_ext_stop x86_run_move(struct engine *engine, const struct x86_insn *ins
 							   PMU_EXT_STOP_NONE;
 	case X86_OP_XGETBV:
 		return xgetbv(engine);
+	case X86_OP_SYSTEM:
+		return x86_run_system(engine, insn);
 	default:
 		return move_flags(engine, insn->op);
 	}

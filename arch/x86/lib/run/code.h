@@ -52,6 +52,7 @@ struct x86_code {
 	struct x86_uop outside;			/* an X86_UOP_END, for while no block runs */
 	struct x86_uop single[2];		/* an instruction that is fetched each time */
 	struct x86_insn single_insn;
+	struct memory_page unchanging;		/* the page, for a block from copied lines */
 	u16 slots[X86_CODE_SLOTS] __aligned(64);	/* by address: maybe its block */
 	struct x86_block blocks[X86_CODE_BLOCKS];
 	struct x86_insn insns[X86_CODE_INSNS];
@@ -131,11 +132,9 @@ static __always_inline struct x86_block *x86_code_follow(struct x86_code *code, 
 	return block;
 }
 
-/* Whether a block stands for the code at @ip, in a page that has not been stored to. */
-static __always_inline bool x86_block_holds(const struct x86_block *block,
-					    const struct memory_page *page, u64 ip)
+/* Whether a block stands for the code at @ip, whose @bytes begin at x86_block_offset(). */
+static __always_inline bool x86_block_holds(const struct x86_block *block, const u8 *bytes, u64 ip)
 {
-	const u8 *bytes = page->bytes + x86_block_offset(ip);
 	u64 difference = block->not_ip ^ ~ip;
 
 #pragma GCC unroll 8

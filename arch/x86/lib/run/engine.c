@@ -40,12 +40,12 @@ void engine_init(struct engine *engine)
 	x86_vec_init(&engine->vec, &engine->cpu);
 }
 
-static enum pmu_ext_stop refusal_for(u64 flags)
+static enum pmu_ext_stop refusal_for(const struct engine_host *host, u64 flags)
 {
 	if (flags & X86_TF)
 		return PMU_EXT_STOP_FAULT;
-	/* The engine does not check alignment. */
-	return flags & X86_AC ? PMU_EXT_STOP_UNSUPPORTED : PMU_EXT_STOP_NONE;
+	/* The engine does not check alignment. In the kernel the flag has another meaning. */
+	return (flags & X86_AC) && !host->kernel ? PMU_EXT_STOP_UNSUPPORTED : PMU_EXT_STOP_NONE;
 }
 
 void engine_start(struct engine *engine, struct engine_host *host,
@@ -59,8 +59,10 @@ void engine_start(struct engine *engine, struct engine_host *host,
 	x86_flags_set(&engine->flags, regs->flags & X86_ARITH_FLAGS, 0);
 	engine->other_flags = regs->flags & ~(u64)X86_ARITH_FLAGS;
 	budget_reset(&engine->budget, budget);
-	engine->refusal = refusal_for(regs->flags);
+	engine->refusal = refusal_for(host, regs->flags);
+	engine->paused = false;
 	engine->vectors_asked = false;
+	host->user_access = regs->flags & X86_AC;
 	memory_reset(&engine->memory, host);
 	x86_code_reset(x86_code(engine), host->owner);
 	x86_code(engine)->page = engine->memory.pages;
@@ -246,6 +248,7 @@ static __always_inline enum pmu_ext_stop run_branch(struct engine *engine, struc
 	const struct x86_uop *uop = at->uop;
 	enum engine_branch_class class = uop->alu;
 	unsigned int len = uop->imm & X86_LINK_LEN_MASK;
+	enum pmu_ext_stop stop;
 
 	if (at->kind & X86_UOP_CONDITIONAL) {
 		enum x86_truth truth = x86_condition(&engine->flags, uop->alu % 16);
@@ -256,11 +259,14 @@ static __always_inline enum pmu_ext_stop run_branch(struct engine *engine, struc
 			return PMU_EXT_STOP_UNKNOWN_VALUE;
 		class = BRANCH_JCC;
 	}
-	if (unlikely(target >= X86_USER_LIMIT))
-		return PMU_EXT_STOP_FAULT;
+	if (unlikely(target >= X86_USER_LIMIT)) {
+		stop = x86_kernel_branch(engine, class, target,
+					 engine->gpr[X86_REG_BLOCK] + uop->start + len);
+		if (stop)
+			return stop;
+	}
 	if (at->kind & X86_UOP_STORE) {
 		u64 next = engine->gpr[X86_REG_BLOCK] + uop->start + len;
-		enum pmu_ext_stop stop;
 
 		stop = store(engine, at, engine->gpr[X86_RSP] - 8, MEMORY_STORE, next);
 		if (stop)
@@ -379,7 +385,7 @@ static __always_inline enum pmu_ext_stop enter_block(struct engine *engine, stru
 		stored_to = code_is_stale(engine);
 	}
 	code->page = page;
-	if (likely(!stored_to && x86_block_holds(block, page, ip))) {
+	if (likely(!stored_to && x86_block_holds(block, page->bytes + x86_block_offset(ip), ip))) {
 		code->last = block;
 		at->uop = &code->uops[block->first_uop];
 		return PMU_EXT_STOP_NONE;

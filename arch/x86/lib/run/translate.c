@@ -55,16 +55,22 @@ enum pmu_ext_stop x86_admit(const struct x86_cpu *cpu, struct x86_insn *insn)
 }
 
 /* For an instruction without a shape. If it needs one, @general receives its decoded form. */
-static noinline enum pmu_ext_stop decode(const struct x86_cpu *cpu, const u8 *bytes,
+static noinline enum pmu_ext_stop decode(const struct engine *engine, const u8 *bytes,
 					 unsigned int size, struct x86_uop *uop,
 					 struct x86_insn *general)
 {
 	if (x86_decode(bytes, size, general) != X86_DECODE_OK)
 		return PMU_EXT_STOP_UNSUPPORTED;
+	if (unlikely(engine->memory.host->kernel)) {
+		enum pmu_ext_stop stop = x86_kernel_admit(general);
+
+		if (stop)
+			return stop;
+	}
 	if (x86_uop_translate(general, uop))
 		return PMU_EXT_STOP_NONE;
 	*uop = (struct x86_uop){ .kind = X86_UOP_GENERAL };
-	return x86_admit(cpu, general);
+	return x86_admit(&engine->cpu, general);
 }
 
 /* Ties a uop to its place in a block. Returns false if it is the last that can run there. */
@@ -83,13 +89,6 @@ static __always_inline bool place(struct x86_uop *uop, unsigned int start, unsig
 	return (uop->kind & (X86_UOP_BRANCH | X86_UOP_CONDITIONAL)) != X86_UOP_BRANCH;
 }
 
-static void fetch_bytes(u8 *to, const struct memory_page *page, unsigned int offset,
-			unsigned int size)
-{
-	for (unsigned int i = 0; i < size; i++)
-		to[i % 16] = page_load8(page->bytes + (offset + i) % ENGINE_PAGE_SIZE);
-}
-
 /* For an instruction that starts no block, or lies in a page that has been stored to. */
 static noinline enum pmu_ext_stop translate_single(struct engine *engine, u64 ip)
 {
@@ -101,14 +100,17 @@ static noinline enum pmu_ext_stop translate_single(struct engine *engine, u64 ip
 	enum pmu_ext_stop stop;
 
 	/* The next page is touched only if the instruction reaches into it. */
-	fetch_bytes(bytes, code->page, offset, size);
+	stop = memory_fetch(&engine->memory, code->page, ip, bytes, size);
+	if (stop)
+		return stop;
 	if (x86_decode(bytes, size, insn) == X86_DECODE_SHORT) {
 		struct memory_page *next;
 
-		stop = memory_map(&engine->memory, ip + size, ENGINE_PAGE_EXEC, &next);
+		stop = memory_map(&engine->memory, ip + size, ENGINE_PAGE_EXEC, &next) ?:
+		       memory_fetch(&engine->memory, next, ip + size, bytes + size,
+				    X86_MAX_INSN_LEN - size);
 		if (stop)
 			return stop;
-		fetch_bytes(bytes + size, next, 0, X86_MAX_INSN_LEN - size);
 		x86_decode(bytes, X86_MAX_INSN_LEN, insn);
 		if (memory_is_overwritten(&engine->memory, next, 0, insn->len - size))
 			return PMU_EXT_STOP_CODE_STORE;
@@ -116,7 +118,7 @@ static noinline enum pmu_ext_stop translate_single(struct engine *engine, u64 ip
 	if (memory_is_overwritten(&engine->memory, code->page, offset, at_most(insn->len, size)))
 		return PMU_EXT_STOP_CODE_STORE;
 
-	stop = decode(&engine->cpu, bytes, X86_MAX_INSN_LEN, code->single, insn);
+	stop = decode(engine, bytes, X86_MAX_INSN_LEN, code->single, insn);
 	if (stop)
 		return stop;
 	place(code->single, 0, insn->len);
@@ -158,7 +160,7 @@ static __always_inline unsigned int translate_bytes(struct engine *engine, const
 			struct x86_insn *insn = &code->insns[code->nr_insns % X86_CODE_INSNS];
 
 			/* What lies ahead may never run, so it cannot stop the window yet. */
-			if (decode(&engine->cpu, at, size - start, uop, insn))
+			if (decode(engine, at, size - start, uop, insn))
 				break;
 			len = insn->len;
 			if (uop->kind == X86_UOP_GENERAL)
@@ -176,10 +178,11 @@ static __always_inline unsigned int translate_bytes(struct engine *engine, const
 	return count ? count + 1 : 0;
 }
 
-static __always_inline bool translate_block(struct engine *engine, u64 ip)
+/* @bytes begin at x86_block_offset(). */
+static __always_inline bool translate_block(struct engine *engine, const u8 *bytes, u64 ip)
 {
 	struct x86_code *code = x86_code(engine);
-	size_t offset = x86_block_offset(ip), skipped = ip % ENGINE_PAGE_SIZE - offset;
+	size_t skipped = ip % ENGINE_PAGE_SIZE - x86_block_offset(ip);
 	size_t number = code->nr_blocks % X86_CODE_BLOCKS;
 	struct x86_block *block = &code->blocks[number];
 	struct fetched fetched = {};
@@ -191,7 +194,7 @@ static __always_inline bool translate_block(struct engine *engine, u64 ip)
 	make_room(code);
 #pragma GCC unroll 8
 	for (size_t i = 0; i < ARRAY_SIZE(block->bytes); i++) {
-		block->bytes[i] = page_load64(code->page->bytes + offset + i * 8);
+		block->bytes[i] = page_load64(bytes + i * 8);
 		bytes_put64(fetched.bytes + i * 8, block->bytes[i]);
 	}
 	block->first_uop = at_most(code->free_uop, X86_CODE_UOPS);
@@ -215,10 +218,38 @@ static __always_inline bool translate_block(struct engine *engine, u64 ip)
 	return true;
 }
 
+/*
+ * For a host that copies lines, whose pages all count as stored to. Text that is read-only
+ * cannot change under a block, since the kernel's own patching takes privileged instructions.
+ */
+static noinline bool enter_copied_block(struct engine *engine, u64 ip)
+{
+	struct x86_code *code = x86_code(engine);
+	struct x86_block *block = &code->blocks[*x86_code_slot(code, ip) % X86_CODE_BLOCKS];
+	u64 first = (ip & MEMORY_PAGE_MASK) + x86_block_offset(ip);
+	u8 bytes[X86_BLOCK_BYTES];
+
+	if ((code->page->rights & ENGINE_PAGE_WRITE) ||
+	    memory_fetch(&engine->memory, code->page, first, bytes, sizeof(bytes)))
+		return false;
+	if (x86_block_holds(block, bytes, ip)) {
+		code->last = block;
+		code->next = &code->uops[block->first_uop];
+	} else if (!translate_block(engine, bytes, ip)) {
+		return false;
+	}
+	code->page = &code->unchanging;
+	return true;
+}
+
 enum pmu_ext_stop x86_code_translate(struct engine *engine, u64 ip)
 {
-	if (memory_page_is_fast(x86_code(engine)->page, ip, ENGINE_PAGE_EXEC) &&
-	    translate_block(engine, ip))
-		return PMU_EXT_STOP_NONE;
-	return translate_single(engine, ip);
+	const struct memory_page *page = x86_code(engine)->page;
+	bool has_block;
+
+	if (likely(memory_page_is_fast(page, ip, ENGINE_PAGE_EXEC)))
+		has_block = translate_block(engine, page->bytes + x86_block_offset(ip), ip);
+	else
+		has_block = engine->memory.host->copy_line && enter_copied_block(engine, ip);
+	return has_block ? PMU_EXT_STOP_NONE : translate_single(engine, ip);
 }

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The call chain of code that has no frame pointers. The kernel's unwinder can only see the
+ * stack as it was at the tick, so a window brings that chain up to date as it calls and returns.
+ */
+#ifndef PMU_EXT_ENGINE_CALLERS_H
+#define PMU_EXT_ENGINE_CALLERS_H
+
+#include "kmod/lib/portable.h"
+
+#define CALLERS_MAX	256
+
+/* A ring of return addresses, which forgets the oldest. */
+struct engine_callers {
+	u64 ips[CALLERS_MAX];
+	unsigned int newest;
+	unsigned int nr;
+};
+
+/* 0 is the newest. */
+static inline u64 *callers_at(struct engine_callers *callers, unsigned int age)
+{
+	return &callers->ips[(callers->newest + age) % CALLERS_MAX];
+}
+
+/* For an unwinder, which finds the newest first. False if there was no room. */
+static inline bool callers_add_older(struct engine_callers *callers, u64 ip)
+{
+	if (callers->nr == CALLERS_MAX)
+		return false;
+	*callers_at(callers, callers->nr++) = ip;
+	return true;
+}
+
+static inline void callers_call(struct engine_callers *callers, u64 returns_to)
+{
+	callers->newest--;
+	callers->nr += callers->nr < CALLERS_MAX;
+	*callers_at(callers, 0) = returns_to;
+}
+
+/* A retpoline returns elsewhere than its call said, and some return thunks past their own. */
+static inline void callers_return(struct engine_callers *callers, u64 target)
+{
+	bool past_one = callers->nr > 1 && *callers_at(callers, 0) != target &&
+			*callers_at(callers, 1) == target;
+	unsigned int left = min_t(unsigned int, 1 + past_one, callers->nr);
+
+	callers->newest += left;
+	callers->nr -= left;
+}
+
+#endif /* PMU_EXT_ENGINE_CALLERS_H */
