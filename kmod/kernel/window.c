@@ -135,6 +135,8 @@ void ext_kernel_sample_take(struct ext_tick *tick, const struct engine_regs *sta
 		.vector_state = vector_state,
 		.out_of_time = host->out_of_time,
 		.kernel = true,
+		/* A sample has no way to say that a register is unknown. */
+		.spares_regs = !(attr->sample_type & PERF_SAMPLE_REGS_INTR),
 	};
 	list_changes(&tick->kernel->changes, &tick->regs);
 	if (room && !attr->exclude_callchain_kernel) {

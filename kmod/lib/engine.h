@@ -91,6 +91,8 @@ struct engine_host {
 	bool shadow_stack;
 	/* The code is the kernel's own, which only x86's engine runs. This needs copy_line(). */
 	bool kernel;
+	/* Nobody needs the general registers, so x86's engine may let them become unknown. */
+	bool spares_regs;
 	/* For map_page(): the engine says here whether kernel code has opened user memory. */
 	bool user_access;
 	/* Optional, for kernel code: the chain at the tick, which the engine keeps up to date. */

@@ -3,10 +3,11 @@
  * Any code, registers and memory. A window that runs freely must equal one that is
  * stepped and observed, which takes the engine's other path for every access; and an
  * instruction that ends a window must have changed nothing. A window on copied lines must
- * go the same way, as far as both get.
+ * go the same way as far as both get, even if some of them are unknown.
  */
 #include <assert.h>
 
+#include "arch/x86/lib/core/machine.h"
 #include "selftests/unit/engine/sandbox.h"
 
 #define CODE		0x10000ULL
@@ -170,8 +171,12 @@ static void run_on_copies(const struct sandbox *thread, const struct engine_regs
 	struct sandbox copying = *thread;
 	enum pmu_ext_stop stop;
 	struct engine_regs a, b;
+	u64 undefined;
 
 	sandbox_copy_lines(&copying);
+	copying.host.spares_regs = regs->flags & 4;
+	copying.unknown_line = DATA;
+	copying.unknown = regs->flags & 0x10 ? 0xf0f0ff00ff0000ffULL : 0;
 	/* Only such code is run by whole blocks. */
 	if (regs->flags & 1)
 		copying.regions[0].rights = SANDBOX_RX;
@@ -183,9 +188,19 @@ static void run_on_copies(const struct sandbox *thread, const struct engine_regs
 		       (stop == PMU_EXT_STOP_PAGE_READONLY && (regs->flags & 1)));
 		return;
 	}
-	assert(engine_get_regs(free_running, &a) == engine_get_regs(stepped, &b));
-	assert(!memcmp(a.gpr, b.gpr, X86_NR_GPRS * sizeof(u64)));
-	assert(a.ip == b.ip && a.flags == b.flags);
+	undefined = engine_get_regs(free_running, &a);
+	assert(!(undefined & ~engine_get_regs(stepped, &b)));
+	assert(a.ip == b.ip && !((a.flags ^ b.flags) & ~engine_get_regs(stepped, &b)));
+	for (unsigned int reg = 0; reg < X86_NR_GPRS; reg++) {
+		u64 first, second;
+
+		if (stepped->unknown_regs & BIT(reg))
+			continue;
+		assert(a.gpr[reg] == b.gpr[reg]);
+		assert(!engine_read(free_running, a.gpr[reg], &first, sizeof(first)) ||
+		       !engine_read(stepped, a.gpr[reg], &second, sizeof(second)) ||
+		       first == second);
+	}
 }
 
 int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size);

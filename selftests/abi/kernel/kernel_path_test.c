@@ -37,6 +37,7 @@ static void prepare(void)
 {
 	known_path_load();
 	set_kernel_windows("1");
+	known_run(&facts);
 }
 
 static __attribute__((destructor)) void leave_as_found(void)
@@ -145,8 +146,6 @@ static void record(struct trial *trial, unsigned int windows)
 	static struct ring ring;
 	struct sample sample;
 
-	prepare();
-	known_run(&facts);
 	trial->attr.disabled = 1;
 	errno = -ring_map(&ring, perf_open_self(&trial->attr), 128);
 	if (errno)
@@ -182,7 +181,11 @@ TEST(the_checks_fail_on_a_wrong_path)
 					    MARK_ODD }, 5));
 }
 
-TEST_TIMEOUT(every_window_follows_the_path, 200)
+FIXTURE(path) {};
+FIXTURE_SETUP(path) { prepare(); }
+FIXTURE_TEARDOWN(path) {}
+
+TEST_F_TIMEOUT(path, every_window_follows_the_path, 200)
 {
 	struct trial trial = trial_of(SCENE_PATH, 20000, note_path);
 
@@ -196,7 +199,7 @@ TEST_TIMEOUT(every_window_follows_the_path, 200)
 	EXPECT_GT(trial.late, 0);
 }
 
-TEST_TIMEOUT(registers_and_call_chains_are_those_of_the_end, 200)
+TEST_F_TIMEOUT(path, registers_and_call_chains_are_those_of_the_end, 200)
 {
 	struct trial trial = trial_of(SCENE_PATH, 20000, note_path);
 
@@ -210,7 +213,7 @@ TEST_TIMEOUT(registers_and_call_chains_are_those_of_the_end, 200)
 	EXPECT_EQ(trial.chains, trial.at_mark);
 }
 
-TEST_TIMEOUT(every_model_and_balance_follow_it_too, 200)
+TEST_F_TIMEOUT(path, every_model_and_balance_follow_it_too, 200)
 {
 	for (int model = 0; model < PMU_EXT_LBR_NR_MODELS; model++) {
 		struct trial trial = trial_of(SCENE_PATH, 5000, note_path);
@@ -222,7 +225,7 @@ TEST_TIMEOUT(every_model_and_balance_follow_it_too, 200)
 	}
 }
 
-TEST_TIMEOUT(filters_keep_their_types_at_the_kernels_level, 200)
+TEST_F_TIMEOUT(path, filters_keep_their_types_at_the_kernels_level, 200)
 {
 	static const struct {
 		__u64 filter, types;
@@ -254,7 +257,7 @@ TEST_TIMEOUT(filters_keep_their_types_at_the_kernels_level, 200)
 }
 
 FIXTURE(obstacle) {};
-FIXTURE_SETUP(obstacle) {}
+FIXTURE_SETUP(obstacle) { prepare(); }
 FIXTURE_TEARDOWN(obstacle) {}
 
 FIXTURE_VARIANT(obstacle)

@@ -146,6 +146,32 @@ TEST(a_long_copy_leaves_its_whole_pages_unknown)
 	EXPECT_EQ(end.gpr[X86_RDX], 3);
 }
 
+TEST(the_clock_may_be_stored_but_not_followed)
+{
+	EXPECT_STOP("rdtsc", UNKNOWABLE);
+	box.host.spares_regs = true;
+
+	RUN("rdtsc; shl $32, %%rdx; or %%rdx, %%rax; ror $5, %%eax; xor %%eax, (%%rdi); push %%rax;"
+	    "call 1f; 1: pop %%rcx; pop %%rbx; xor %%eax, %%eax; jz 2f; int3; 2: mov $1, %%edx;"
+	    "mov %%rdx, %%rbx; cmp %%rdx, %%rbx; je 3f; int3; 3:");
+	EXPECT_EQ(branch_log.count, 3);
+	EXPECT_EQ(engine_insns(engine), 15);
+
+	EXPECT_STOP("rdtscp; jrcxz 1f; 1:", UNKNOWN_VALUE);
+	EXPECT_STOP("rdtsc; mov (%%rdi, %%rdx), %%ebx", UNKNOWN_VALUE);
+	EXPECT_STOP("rdtsc; mov %%rax, %%rsp", UNKNOWN_VALUE);
+	EXPECT_STOP("rdtsc; mov $1, %%al; jmp *%%rax", UNKNOWN_VALUE);
+	EXPECT_STOP("rdtsc; mov $1, %%ecx; div %%ecx", UNKNOWN_VALUE);
+	EXPECT_STOP("rdtsc; push %%rax; xor %%eax, %%eax; xor %%edx, %%edx; ret", UNKNOWN_VALUE);
+	EXPECT_STOP("rdtsc; mov %%eax, (%%rdi); cmpl $0, (%%rdi); sete %%bl; test %%bl, %%bl; jz .",
+		    UNKNOWN_VALUE);
+	EXPECT_EQ(engine_insns(engine), 5);
+	EXPECT_STOP("rdtsc; add -8(%%rdi), %%eax", PAGE_ABSENT);
+	EXPECT_STOP("rdtsc; mov %%eax, 0(%%rip)", PAGE_READONLY);
+	EXPECT_EQ(end.ip, CODE + 2);
+	EXPECT_STOP("rdtsc; swapgs", PRIVILEGED);
+}
+
 TEST(patched_text_is_run_as_it_stands)
 {
 	RUN("mov $1, %%eax");

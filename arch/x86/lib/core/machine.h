@@ -32,6 +32,7 @@ struct engine {
 	u64 operand;		/* the address of r/m, between its load and its store */
 	u64 loaded;		/* takes a value from the slow path, off the stack */
 	struct engine_budget budget;
+	u16 unknown_regs;	/* a bit for each; see run/unknown.c */
 	u8 refusal;		/* enum pmu_ext_stop: why no instruction can run */
 	bool taken;		/* set by a branch in x86_execute() */
 	bool paused;		/* kernel code has run a pause */

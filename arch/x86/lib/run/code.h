@@ -80,6 +80,21 @@ void x86_code_reset(struct x86_code *code, u64 owner);
 /* Translates the code at @ip, in x86_code.page, and leaves its first uop in x86_code.next. */
 enum pmu_ext_stop x86_code_translate(struct engine *engine, u64 ip);
 
+/* Decodes the next instruction, between runs. */
+enum pmu_ext_stop x86_code_peek(struct engine *engine, struct x86_insn *insn);
+
+/* engine_run(), while every general register is known; and whether or not. */
+enum pmu_ext_stop x86_run(struct engine *engine, struct engine_branch_log *log);
+enum pmu_ext_stop x86_run_past_unknowns(struct engine *engine, struct engine_branch_log *log);
+
+/* Between runs. */
+static inline void x86_code_resume_at(struct engine *engine, u64 ip)
+{
+	engine->gpr[X86_REG_IP] = ip;
+	engine->gpr[X86_REG_BLOCK] = ip;
+	x86_code(engine)->next = &x86_code(engine)->outside;
+}
+
 static __always_inline u16 *x86_code_slot(struct x86_code *code, u64 ip)
 {
 	return &code->slots[(ip + ip / X86_CODE_SLOTS * 1237) % X86_CODE_SLOTS];

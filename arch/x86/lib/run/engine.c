@@ -61,6 +61,7 @@ void engine_start(struct engine *engine, struct engine_host *host,
 	budget_reset(&engine->budget, budget);
 	engine->refusal = refusal_for(host, regs->flags);
 	engine->paused = false;
+	engine->unknown_regs = 0;
 	engine->vectors_asked = false;
 	host->user_access = regs->flags & X86_AC;
 	memory_reset(&engine->memory, host);
@@ -404,7 +405,7 @@ static __always_inline enum pmu_ext_stop reach_limit(struct engine *engine, stru
 	return budget_extend(&engine->budget, engine->memory.host);
 }
 
-enum pmu_ext_stop engine_run(struct engine *engine, struct engine_branch_log *log)
+enum pmu_ext_stop x86_run(struct engine *engine, struct engine_branch_log *log)
 {
 	struct cursor at = { .uop = x86_code(engine)->next, .insns = engine->budget.insns };
 	enum pmu_ext_stop stop = engine->refusal;
@@ -426,6 +427,13 @@ enum pmu_ext_stop engine_run(struct engine *engine, struct engine_branch_log *lo
 	engine->budget.insns = at.insns;
 	engine->gpr[X86_REG_IP] = engine->gpr[X86_REG_BLOCK] + at.uop->start;
 	return stop;
+}
+
+enum pmu_ext_stop engine_run(struct engine *engine, struct engine_branch_log *log)
+{
+	if (unlikely(engine->memory.host->spares_regs))
+		return x86_run_past_unknowns(engine, log);
+	return x86_run(engine, log);
 }
 
 void engine_pause_at(struct engine *engine, u32 insns)

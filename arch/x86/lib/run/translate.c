@@ -89,18 +89,16 @@ static __always_inline bool place(struct x86_uop *uop, unsigned int start, unsig
 	return (uop->kind & (X86_UOP_BRANCH | X86_UOP_CONDITIONAL)) != X86_UOP_BRANCH;
 }
 
-/* For an instruction that starts no block, or lies in a page that has been stored to. */
-static noinline enum pmu_ext_stop translate_single(struct engine *engine, u64 ip)
+/* Reads the one instruction at @ip, in @page, into X86_DECODE_BYTES of zeros. */
+static enum pmu_ext_stop fetch_single(struct engine *engine, struct memory_page *page, u64 ip,
+				      u8 *bytes, struct x86_insn *insn)
 {
-	struct x86_code *code = x86_code(engine);
 	unsigned int offset = ip % ENGINE_PAGE_SIZE;
 	unsigned int size = at_most(ENGINE_PAGE_SIZE - offset, X86_MAX_INSN_LEN);
-	struct x86_insn *insn = &code->single_insn;
-	u8 bytes[X86_DECODE_BYTES] = {};
 	enum pmu_ext_stop stop;
 
 	/* The next page is touched only if the instruction reaches into it. */
-	stop = memory_fetch(&engine->memory, code->page, ip, bytes, size);
+	stop = memory_fetch(&engine->memory, page, ip, bytes, size);
 	if (stop)
 		return stop;
 	if (x86_decode(bytes, size, insn) == X86_DECODE_SHORT) {
@@ -115,10 +113,35 @@ static noinline enum pmu_ext_stop translate_single(struct engine *engine, u64 ip
 		if (memory_is_overwritten(&engine->memory, next, 0, insn->len - size))
 			return PMU_EXT_STOP_CODE_STORE;
 	}
-	if (memory_is_overwritten(&engine->memory, code->page, offset, at_most(insn->len, size)))
+	if (memory_is_overwritten(&engine->memory, page, offset, at_most(insn->len, size)))
 		return PMU_EXT_STOP_CODE_STORE;
+	return PMU_EXT_STOP_NONE;
+}
 
-	stop = decode(engine, bytes, X86_MAX_INSN_LEN, code->single, insn);
+enum pmu_ext_stop x86_code_peek(struct engine *engine, struct x86_insn *insn)
+{
+	u64 ip = engine->gpr[X86_REG_IP];
+	u8 bytes[X86_DECODE_BYTES] = {};
+	struct memory_page *page;
+	enum pmu_ext_stop stop;
+
+	stop = memory_map(&engine->memory, ip, ENGINE_PAGE_EXEC, &page) ?:
+	       fetch_single(engine, page, ip, bytes, insn);
+	if (!stop && x86_decode(bytes, X86_MAX_INSN_LEN, insn) != X86_DECODE_OK)
+		return PMU_EXT_STOP_UNSUPPORTED;
+	return stop;
+}
+
+/* For an instruction that starts no block, or lies in a page that has been stored to. */
+static noinline enum pmu_ext_stop translate_single(struct engine *engine, u64 ip)
+{
+	struct x86_code *code = x86_code(engine);
+	struct x86_insn *insn = &code->single_insn;
+	u8 bytes[X86_DECODE_BYTES] = {};
+	enum pmu_ext_stop stop;
+
+	stop = fetch_single(engine, code->page, ip, bytes, insn) ?:
+	       decode(engine, bytes, X86_MAX_INSN_LEN, code->single, insn);
 	if (stop)
 		return stop;
 	place(code->single, 0, insn->len);
