@@ -7,7 +7,6 @@
  */
 #include <assert.h>
 
-#include "arch/x86/lib/core/machine.h"
 #include "selftests/unit/engine/sandbox.h"
 
 #define CODE		0x10000ULL
@@ -19,6 +18,7 @@
 #ifdef SANDBOX_A64
 #define NR_GPRS		(ARM64_SP + 1)
 #else
+#include "arch/x86/lib/core/machine.h"
 #define NR_GPRS		X86_NR_GPRS
 #endif
 
@@ -146,9 +146,11 @@ static void run_both_ways(const struct sandbox *thread, const struct engine_regs
 {
 	static struct engine_branch branches[MAX_BRANCHES + 1];
 	struct engine_branch_log log = { branches, ARRAY_SIZE(branches), 0, U32_MAX, true };
-	struct sandbox plain = *thread, observed = *thread;
+	static struct sandbox plain, observed;
 	enum pmu_ext_stop stop, other;
 
+	plain = *thread;
+	observed = *thread;
 	observed.host.observe = sandbox_observe;
 	engine_start(free_running, &plain.host, regs, BUDGET);
 	engine_start(stepped, &observed.host, regs, BUDGET);
@@ -162,8 +164,18 @@ static void run_both_ways(const struct sandbox *thread, const struct engine_regs
 	assert_same_state();
 }
 
+#ifndef SANDBOX_A64
+/* With wrong values, so that any use of them shows. */
+static void make_regs_unknown(u16 which)
+{
+	stepped->unknown_regs = which & ~BIT(X86_RSP);
+	for (unsigned int reg = 0; reg < X86_NR_GPRS; reg++)
+		stepped->gpr[reg] ^= stepped->unknown_regs & BIT(reg) ? 0x0101010101010101ULL : 0;
+}
+
 /* It runs code that was overwritten, leaves a long copy unknown, and needs more lines. */
-static void run_on_copies(const struct sandbox *thread, const struct engine_regs *regs)
+static void run_on_copies(const struct sandbox *thread, const struct engine_regs *regs,
+			  const u8 *choices)
 {
 	static struct engine_branch branches[MAX_BRANCHES + 1];
 	struct engine_branch_log log = { branches, ARRAY_SIZE(branches) };
@@ -174,18 +186,20 @@ static void run_on_copies(const struct sandbox *thread, const struct engine_regs
 	u64 undefined;
 
 	sandbox_copy_lines(&copying);
-	copying.host.spares_regs = regs->flags & 4;
+	copying.host.spares_regs = choices[0] & 6;
 	copying.unknown_line = DATA;
-	copying.unknown = regs->flags & 0x10 ? 0xf0f0ff00ff0000ffULL : 0;
+	copying.unknown = choices[0] & 8 ? 0xf0f0ff00ff0000ffULL : 0;
 	/* Only such code is run by whole blocks. */
-	if (regs->flags & 1)
+	if (choices[0] & 1)
 		copying.regions[0].rights = SANDBOX_RX;
 	engine_start(stepped, &copying.host, regs, BUDGET);
+	if (copying.host.spares_regs)
+		make_regs_unknown(choices[1] * choices[2]);
 	engine_pause_at(stepped, insns);
 	stop = engine_run(stepped, &log);
 	if (engine_insns(stepped) < insns) {
 		assert(stop == PMU_EXT_STOP_UNKNOWN_VALUE || stop == PMU_EXT_STOP_STORES_FULL ||
-		       (stop == PMU_EXT_STOP_PAGE_READONLY && (regs->flags & 1)));
+		       (stop == PMU_EXT_STOP_PAGE_READONLY && (choices[0] & 1)));
 		return;
 	}
 	undefined = engine_get_regs(free_running, &a);
@@ -202,6 +216,7 @@ static void run_on_copies(const struct sandbox *thread, const struct engine_regs
 		       first == second);
 	}
 }
+#endif
 
 int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size);
 
@@ -224,7 +239,9 @@ int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size)
 	memcpy(code_before, code, sizeof(code_before));
 	memcpy(data_before, data, sizeof(data_before));
 	run_both_ways(&box, &regs);
-	run_on_copies(&box, &regs);
+#ifndef SANDBOX_A64
+	run_on_copies(&box, &regs, ((const struct input *)bytes)->modes);
+#endif
 	assert(!memcmp(code, code_before, sizeof(code_before)));
 	assert(!memcmp(data, data_before, sizeof(data_before)));
 	return 0;

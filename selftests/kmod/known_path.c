@@ -36,6 +36,7 @@ static noinline void note_callers(struct player *player, enum known_mark mark)
 {
 	/* Past this function and the mark. */
 	stack_trace_save((unsigned long *)player->run.callers[mark], KNOWN_FRAMES, 2);
+	barrier();
 }
 
 #define DEFINE_MARK(name, number)							\
