@@ -159,7 +159,7 @@ static bool try_engine(ucontext_t *context)
 		return false;
 	count = write_code(word);
 	draw_registers(context, word);
-	window_start(context, count);
+	window_start(context, count, true);
 	while (count--) {
 		if (engine_step(engine, &branch))
 			return false;

@@ -47,7 +47,7 @@ static u32 last_first_visit(ucontext_t *context)
 	u32 last = 0;
 
 	window++;
-	window_start(context, WINDOW);
+	window_start(context, WINDOW, false);
 	do {
 		unsigned int slot = step.to / 4 % SEEN;
 
@@ -65,15 +65,21 @@ static u32 last_first_visit(ucontext_t *context)
 static void begin_comparison(ucontext_t *context)
 {
 	u32 length = chain_left && compared < wanted ? last_first_visit(context) : 0;
+	struct engine_regs fast = {}, observed = {};
 	struct engine_branch step;
 	u64 page;
 
 	sigdelset(&context->uc_sigmask, SIGURG);
 	if (!length)
 		return;
-	window_start(context, length);
+	window_start(context, length, false);
+	engine_run(engine, &(struct engine_branch_log){ .capacity = 1 });
+	engine_get_regs(engine, &fast);
+	window_start(context, length, true);
 	while (!engine_step(engine, &step))
 		;
+	engine_get_regs(engine, &observed);
+	mismatches += memcmp(&fast, &observed, sizeof(fast)) != 0;
 	window_end();
 	page = engine->pc & -(u64)getpagesize();
 	if (mprotect((void *)page, 1, PROT_READ | PROT_WRITE | PROT_EXEC))
@@ -115,7 +121,7 @@ static void on_tick(int signal, siginfo_t *info, void *context)
 	if (!windows_left && compared >= wanted)
 		finish();
 	windows_left -= !!windows_left;
-	window_start(context, PMU_EXT_LBR_DEFAULT_BUDGET);
+	window_start(context, PMU_EXT_LBR_DEFAULT_BUDGET, false);
 	stop = engine_run(engine, &log);
 	stops[stop]++;
 	if (stop == PMU_EXT_STOP_UNSUPPORTED && stops[stop] < 10)

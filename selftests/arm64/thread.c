@@ -94,7 +94,7 @@ void thread_handle(int signal, void (*handler)(int, siginfo_t *, void *))
 	sigaction(signal, &action, NULL);
 }
 
-void window_start(ucontext_t *context, u32 budget)
+void window_start(ucontext_t *context, u32 budget, bool observed)
 {
 	struct engine_regs regs = {
 		.ip = context->uc_mcontext.pc,
@@ -106,7 +106,7 @@ void window_start(ucontext_t *context, u32 budget)
 	memcpy(regs.gpr, context->uc_mcontext.regs, sizeof(context->uc_mcontext.regs));
 	interrupted = frame_of(context);
 	nr_stores = 0;
-	host.observe = observe;
+	host.observe = observed ? observe : NULL;
 	engine_start(engine, &host, &regs, budget);
 }
 

@@ -30,7 +30,8 @@ extern bool (*may_reach)(u64 addr);
 void thread_init(void);
 void thread_handle(int signal, void (*handler)(int, siginfo_t *, void *));
 
-void window_start(ucontext_t *context, u32 budget);
+/* Unless it is @observed, its stores are not compared, and it takes the engine's fast paths. */
+void window_start(ucontext_t *context, u32 budget, bool observed);
 
 /* Notes what the window has stored, while memory is still as it was. */
 void window_end(void);

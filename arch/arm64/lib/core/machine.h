@@ -29,6 +29,7 @@ struct a64_vector {
 struct engine {
 	u64 x[32];		/* the last is SP */
 	u64 pc;
+	struct memory_page *code;	/* of the last instruction */
 	u64 tpidr;
 	u64 other_flags;
 	/* A bit for each that the window signed. It holds the bare address: no code is computed. */

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "arch/arm64/lib/decode/decode.h"
 
-#define GROUP_SHIFT	21
-#define GROUP_MASK	((A64_GROUPS - 1) << GROUP_SHIFT)
+#define GROUP_MASK	((A64_GROUPS - 1) << A64_GROUP_SHIFT)
 
 static void read_pattern(struct a64_row *row, const char *bits)
 {
@@ -21,28 +20,21 @@ void a64_decoder_init(struct a64_decoder *decoder)
 {
 	unsigned int count = 0;
 
-	for (unsigned int i = 0; i < a64_nr_encodings; i++)
-		read_pattern(&decoder->rows[i], a64_encodings[i].bits);
+	for (unsigned int i = 0; i < a64_nr_encodings; i++) {
+		const struct a64_encoding *from = &a64_encodings[i];
+
+		decoder->rows[i] = (struct a64_row){
+			.feature = from->feature, .op = from->op, .handler = from->handler,
+		};
+		read_pattern(&decoder->rows[i], from->bits);
+	}
 	for (u32 group = 0; group < A64_GROUPS; group++) {
 		for (unsigned int i = 0; i < a64_nr_encodings && count < A64_MAX_LISTED; i++) {
 			const struct a64_row *row = &decoder->rows[i];
 
-			if (!((group << GROUP_SHIFT ^ row->value) & row->mask & GROUP_MASK))
+			if (!((group << A64_GROUP_SHIFT ^ row->value) & row->mask & GROUP_MASK))
 				decoder->listed[count++] = i;
 		}
 		decoder->first[group + 1] = count;
 	}
-}
-
-int a64_decode(const struct a64_decoder *decoder, u32 word)
-{
-	unsigned int group = (word & GROUP_MASK) >> GROUP_SHIFT;
-
-	for (unsigned int at = decoder->first[group]; at < decoder->first[group + 1]; at++) {
-		unsigned int i = decoder->listed[at % A64_MAX_LISTED];
-
-		if ((word & decoder->rows[i].mask) == decoder->rows[i].value)
-			return i;
-	}
-	return -1;
 }

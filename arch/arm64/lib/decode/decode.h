@@ -27,12 +27,16 @@ extern const unsigned int a64_nr_encodings;
 
 #define A64_MAX_ROWS	256
 /* Rows are found by bits 21 to 29 of the word. */
+#define A64_GROUP_SHIFT	21
 #define A64_GROUPS	512
 #define A64_MAX_LISTED	2048
 
 struct a64_row {
 	u32 mask, value;
 	u32 sources;	/* the lowest bit of each field that names a general register to read */
+	/* Copies, which a byte may index whatever its value. */
+	u16 feature, op;
+	a64_handler *handler;
 };
 
 struct a64_decoder {
@@ -46,6 +50,17 @@ struct a64_decoder {
 void a64_decoder_init(struct a64_decoder *decoder);
 
 /* The number of the word's row, or -1. The row's handler may still refuse it. */
-int a64_decode(const struct a64_decoder *decoder, u32 word);
+static __always_inline int a64_decode(const struct a64_decoder *decoder, u32 word)
+{
+	size_t group = word >> A64_GROUP_SHIFT & (A64_GROUPS - 1);
+
+	for (size_t at = decoder->first[group]; at < decoder->first[group + 1]; at++) {
+		u8 i = decoder->listed[at % A64_MAX_LISTED];
+
+		if ((word & decoder->rows[i].mask) == decoder->rows[i].value)
+			return i;
+	}
+	return -1;
+}
 
 #endif /* PMU_EXT_ARM64_DECODE_H */

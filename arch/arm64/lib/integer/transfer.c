@@ -18,16 +18,11 @@ struct transfer {
 /* Room for a pair of the largest size that the bits can name, though it is unallocated. */
 #define MAX_BYTES	(4 * ARM64_NEON_SIZE)
 
-static unsigned int register_of(const struct transfer *how, bool second)
-{
-	return a64_within(how->regs[second], ARM64_NR_VECTORS);
-}
-
 /* Returns which of its bytes are unknown. */
 static u64 put_register(const struct engine *engine, const struct transfer *how, bool second,
 			u8 *to)
 {
-	unsigned int reg = register_of(how, second);
+	unsigned int reg = how->regs[second];
 
 	if (how->vector) {
 		memcpy(to, &engine->z[reg], ARM64_NEON_SIZE);
@@ -48,15 +43,20 @@ static enum pmu_ext_stop store(struct engine *engine, const struct transfer *how
 				  unknown);
 }
 
-/* Bytes at @from beyond the transfer's size mean nothing. */
+/* Bits of @loaded beyond the transfer's size mean nothing. */
+static u64 extended(const struct transfer *how, u64 loaded)
+{
+	if (how->signed_to)
+		return as_signed(loaded, how->size) & size_mask(how->signed_to);
+	return loaded & size_mask(min_t(u32, how->size, 8));
+}
+
 static void take_register(struct engine *engine, const struct transfer *how, bool second,
 			  const u8 *from, bool is_signed)
 {
-	u64 value = bytes_get64(from) & size_mask(min_t(u32, how->size, 8));
-	unsigned int reg = register_of(how, second);
+	u64 value = extended(how, bytes_get64(from));
+	unsigned int reg = how->regs[second];
 
-	if (how->signed_to)
-		value = as_signed(value, how->size) & size_mask(how->signed_to);
 	if (how->vector)
 		a64_set_vector(engine, reg, value, how->size > 8 ? bytes_get64(from + 8) : 0);
 	else
@@ -90,15 +90,56 @@ static enum pmu_ext_stop load(struct engine *engine, const struct transfer *how,
 	return PMU_EXT_STOP_NONE;
 }
 
-static enum pmu_ext_stop transfer_at(struct engine *engine, const struct transfer *how, u64 addr)
+/* By value, so that its callers keep theirs in registers. */
+static noinline enum pmu_ext_stop in_general(struct engine *engine, struct transfer how, u64 addr)
 {
-	if (!how->count)
-		return PMU_EXT_STOP_NONE;
-	return (how->load ? load : store)(engine, how, a64_untagged(addr));
+	return how.load ? load(engine, &how, addr) : store(engine, &how, addr);
 }
 
-static enum pmu_ext_stop transfer(struct engine *engine, u32 word, const struct transfer *how,
-				  u64 offset, enum indexing indexing)
+/* These two serve general registers, if that needs nothing unusual. */
+static __always_inline bool try_load(struct engine *engine, const struct transfer *how, u64 addr)
+{
+	unsigned int unused = 64 - how->size * 8;
+	bool pair = how->count == 2;
+	u64 first, second = 0;
+
+	if (!memory_try_load(&engine->memory, addr, unused, &first) ||
+	    (pair && !memory_try_load(&engine->memory, addr + how->size, unused, &second)))
+		return false;
+	a64_set(engine, how->regs[0], extended(how, first));
+	if (pair)
+		a64_set(engine, how->regs[1], extended(how, second));
+	return true;
+}
+
+static __always_inline bool try_store(struct engine *engine, const struct transfer *how, u64 addr)
+{
+	unsigned int unused = 64 - how->size * 8;
+
+	/* Within a line, a pair's second half cannot fail. */
+	if (engine->signed_regs ||
+	    addr % MEMORY_LINE_SIZE + how->size * how->count > MEMORY_LINE_SIZE)
+		return false;
+	return memory_try_store(&engine->memory, addr, unused, a64_get(engine, how->regs[0])) &&
+	       (how->count == 1 || memory_try_store(&engine->memory, addr + how->size, unused,
+						    a64_get(engine, how->regs[1])));
+}
+
+static __always_inline enum pmu_ext_stop transfer_at(struct engine *engine,
+						     const struct transfer *how, u64 addr)
+{
+	addr = a64_untagged(addr);
+	if (!how->count)
+		return PMU_EXT_STOP_NONE;
+	if (!how->vector &&
+	    (how->load ? try_load(engine, how, addr) : try_store(engine, how, addr)))
+		return PMU_EXT_STOP_NONE;
+	return in_general(engine, *how, addr);
+}
+
+static __always_inline enum pmu_ext_stop transfer(struct engine *engine, u32 word,
+						  const struct transfer *how, u64 offset,
+						  enum indexing indexing)
 {
 	unsigned int rn = RN(word);
 	u64 base = engine->x[rn];
@@ -117,7 +158,7 @@ static enum pmu_ext_stop transfer(struct engine *engine, u32 word, const struct 
 }
 
 /* Reads the size and opc fields. False if they are unallocated. */
-static bool decode_single(u32 word, struct transfer *how)
+static __always_inline bool decode_single(u32 word, struct transfer *how)
 {
 	unsigned int size = 1U << (word >> 30), opc = a64_field(word, 22, 2);
 

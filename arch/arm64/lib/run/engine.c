@@ -39,96 +39,109 @@ void engine_start(struct engine *engine, struct engine_host *host, const struct 
 	engine->exclusive_size = 0;
 	budget_reset(&engine->budget, budget);
 	memory_reset(&engine->memory, host);
+	engine->code = engine->memory.pages;
 }
 
-static enum pmu_ext_stop fetch(struct engine *engine, u32 *word)
+static noinline enum pmu_ext_stop find_code(struct engine *engine)
 {
-	struct memory_page *page = memory_guess_page(&engine->memory, engine->pc);
-	unsigned int offset = engine->pc % ENGINE_PAGE_SIZE & ~3U;
+	enum pmu_ext_stop stop;
 
-	if (unlikely(!memory_page_is_fast(page, engine->pc, ENGINE_PAGE_EXEC))) {
-		enum pmu_ext_stop stop = memory_map(&engine->memory, engine->pc, ENGINE_PAGE_EXEC,
-						    &page);
-
-		if (stop)
-			return stop;
-		if (memory_is_overwritten(&engine->memory, page, offset, sizeof(*word)))
-			return PMU_EXT_STOP_CODE_STORE;
+	stop = memory_map(&engine->memory, engine->pc, ENGINE_PAGE_EXEC, &engine->code);
+	if (stop) {
+		engine->code = engine->memory.pages;
+		return stop;
 	}
-	*word = page_load64(page->bytes + (offset & ~7U)) >> (offset & 4) * 8;
-	return PMU_EXT_STOP_NONE;
+	return memory_is_overwritten(&engine->memory, engine->code,
+				     engine->pc % ENGINE_PAGE_SIZE & ~3U, sizeof(u32)) ?
+	       PMU_EXT_STOP_CODE_STORE : PMU_EXT_STOP_NONE;
 }
 
-static bool reads_signed(const struct engine *engine, const struct a64_row *row, u32 word)
+/* Why a row that is more than the base, or may meet a signed pointer, cannot run. */
+static noinline enum pmu_ext_stop check_row(struct engine *engine, const struct a64_row *row,
+					    u32 word)
 {
-	for (u32 fields = row->sources; fields; fields &= fields - 1) {
-		if (a64_is_signed(engine, a64_field(word, __builtin_ctz(fields), 5)))
-			return true;
-	}
-	return false;
-}
-
-static enum pmu_ext_stop execute(struct engine *engine, u32 word)
-{
-	int found = a64_decode(&engine->decoder, word);
-	const struct a64_encoding *row;
-	unsigned int index;
-
-	if (found < 0)
-		return PMU_EXT_STOP_UNSUPPORTED;
-	index = array_index_nospec((unsigned int)found, a64_nr_encodings);
-	row = &a64_encodings[index];
-	if (unlikely(!(engine->cpu.features >> row->feature & 1)))
+	if (!(engine->cpu.features >> row->feature & 1))
 		return PMU_EXT_STOP_FAULT;
-	if (unlikely(engine->signed_regs) &&
-	    reads_signed(engine, &engine->decoder.rows[index], word))
-		return PMU_EXT_STOP_UNKNOWN_VALUE;
+	for (u32 fields = engine->signed_regs ? row->sources : 0; fields; fields &= fields - 1) {
+		if (a64_is_signed(engine, a64_field(word, __builtin_ctz(fields), 5)))
+			return PMU_EXT_STOP_UNKNOWN_VALUE;
+	}
 	if (row->feature >= A64_SIMD && !a64_need_vectors(engine))
 		return PMU_EXT_STOP_UNKNOWN_VALUE;
 	if (row->feature == A64_SVE && !engine->sve_size)
 		return PMU_EXT_STOP_UNSUPPORTED;
+	return PMU_EXT_STOP_NONE;
+}
+
+/* Runs the instruction at pc, and leaves pc to advance(). */
+static __always_inline enum pmu_ext_stop execute(struct engine *engine)
+{
+	struct engine_budget *budget = &engine->budget;
+	unsigned int offset = engine->pc % ENGINE_PAGE_SIZE;
+	const struct a64_row *row;
+	enum pmu_ext_stop stop;
+	int found;
+	u32 word;
+
+	if (unlikely(budget->insns >= budget->limit)) {
+		stop = budget_extend(budget, engine->memory.host);
+		if (stop)
+			return stop;
+	}
+	if (unlikely(!memory_page_is_fast(engine->code, engine->pc, ENGINE_PAGE_EXEC))) {
+		stop = find_code(engine);
+		if (stop)
+			return stop;
+	}
+	word = page_load64(engine->code->bytes + (offset & ~7U)) >> (offset & 4) * 8;
+	found = a64_decode(&engine->decoder, word);
+	if (found < 0)
+		return PMU_EXT_STOP_UNSUPPORTED;
+	row = &engine->decoder.rows[(u8)found];
+	if (unlikely(row->feature | engine->signed_regs)) {
+		stop = check_row(engine, row, word);
+		if (stop)
+			return stop;
+	}
+	engine->class = BRANCH_NONE;
 	return row->handler(engine, word, row->op);
 }
 
-static enum pmu_ext_stop run_one(struct engine *engine, struct engine_branch *branch)
+static __always_inline void advance(struct engine *engine, struct engine_branch *branch)
 {
-	struct engine_budget *budget = &engine->budget;
-	enum pmu_ext_stop stop = engine->refusal;
-	u32 word;
-
-	if (unlikely(budget->insns >= budget->limit) && !stop)
-		stop = budget_extend(budget, engine->memory.host);
-	engine->class = BRANCH_NONE;
-	engine->taken = false;
-	stop = stop ?: fetch(engine, &word) ?: execute(engine, word);
-	if (stop)
-		return stop;
+	bool taken = engine->class != BRANCH_NONE && engine->taken;
 
 	*branch = (struct engine_branch){
 		.from = engine->pc,
-		.to = engine->taken ? engine->target : engine->pc + sizeof(word),
-		.insns = ++budget->insns,
-		.len = sizeof(word),
+		.to = taken ? engine->target : engine->pc + sizeof(u32),
+		.insns = ++engine->budget.insns,
+		.len = sizeof(u32),
 		.class = engine->class,
-		.taken = engine->taken,
+		.taken = taken,
 	};
 	engine->pc = branch->to;
-	return PMU_EXT_STOP_NONE;
 }
 
 enum pmu_ext_stop engine_run(struct engine *engine, struct engine_branch_log *log)
 {
-	while (log->count < log->capacity) {
+	if (log->count >= log->capacity)
+		return PMU_EXT_STOP_ENOUGH;
+	if (engine->refusal)
+		return engine->refusal;
+	for (;;) {
+		enum pmu_ext_stop stop = execute(engine);
 		struct engine_branch branch;
-		enum pmu_ext_stop stop = run_one(engine, &branch);
 
 		if (stop)
 			return stop;
-		if (branch.class != BRANCH_NONE && log->classes >> branch.class & 1 &&
-		    (branch.taken || log->not_taken))
-			log->entries[log->count++] = branch;
+		advance(engine, &branch);
+		if (branch.class == BRANCH_NONE || !(log->classes >> branch.class & 1) ||
+		    !(branch.taken || log->not_taken))
+			continue;
+		log->entries[choose(log->count < log->capacity, log->count, 0)] = branch;
+		if (++log->count == log->capacity)
+			return PMU_EXT_STOP_ENOUGH;
 	}
-	return PMU_EXT_STOP_ENOUGH;
 }
 
 void engine_pause_at(struct engine *engine, u32 insns)
@@ -139,8 +152,13 @@ void engine_pause_at(struct engine *engine, u32 insns)
 
 enum pmu_ext_stop engine_step(struct engine *engine, struct engine_branch *branch)
 {
+	enum pmu_ext_stop stop;
+
 	engine->budget.pause = U32_MAX;
-	return run_one(engine, branch);
+	stop = engine->refusal ?: execute(engine);
+	if (!stop)
+		advance(engine, branch);
+	return stop;
 }
 
 u64 engine_get_regs(const struct engine *engine, struct engine_regs *regs)
