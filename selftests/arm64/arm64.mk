@@ -45,11 +45,21 @@ $(BUILD)/obj/fuzz/a64_fuzz.o: $(ROOT)/selftests/fuzz/engine_fuzz.c
 	$(call announce,CC)
 	$(Q)$(CLANG) $(COMPILE) $(SANITIZE) -fsanitize=fuzzer-no-link -DSANDBOX_A64 -c -o $@ $<
 
-$(BUILD)/fuzz/a64_fuzz: $(BUILD)/obj/fuzz/a64_fuzz.o $(call objects,fuzz,$(ARM64_ANYWHERE))
+$(BUILD)/$(BUILD)/arm64/jumps.so: $(ROOT)/selftests/arm64/jumps.c
+	$(call announce,CC)
+	$(Q)$(CC) $(COMPILE) -fPIC -shared -o $@ $<
+
+arm64/jumps: $(BUILD)/arm64/jumps.so
+fuzz/a64_fuzz: $(BUILD)/obj/fuzz/a64_fuzz.o $(call objects,fuzz,$(ARM64_ANYWHERE))
 	$(call announce,LD)
 	$(Q)$(CLANG) $(SANITIZE) -fsanitize=fuzzer $(LINK)
 
+$(BUILD)/arm64/jumps.so: $(ROOT)/selftests/arm64/jumps.c
+	$(call announce,CC)
+	$(Q)$(CC) $(COMPILE) -fPIC -shared -o $@ $<
+
+arm64/jumps: $(BUILD)/arm64/jumps.so
 fuzz/a64_fuzz: $(BUILD)/fuzz/a64_fuzz
 arm64/words: $(BUILD)/arm64/words
 arm64/judges: $(addprefix $(BUILD)/arm64/,generated lockstep.so) $(ARM64_PROGRAMS)
-.PHONY: fuzz/a64_fuzz arm64/judges arm64/words
+.PHONY: fuzz/a64_fuzz arm64/jumps arm64/judges arm64/words
