@@ -51,7 +51,7 @@ a64_handler a64_float_scalar, a64_float_lanes, a64_float_fused, a64_float_conver
 	a64_float_round, a64_float_compare, a64_float_compare_if, a64_float_select,
 	a64_float_immediate, a64_float_to_general, a64_float_from_general,
 	a64_float_move_general, a64_float_pairwise, a64_float_across, a64_float_test_lanes,
-	a64_float_round_lanes, a64_float_to_lanes, a64_float_from_lanes, a64_float_convert_lanes;
+	a64_float_round_lanes, a64_float_integer_lanes, a64_float_convert_lanes;
 /* vector/lanes.c */
 a64_handler a64_lanes, a64_bitwise, a64_pairwise, a64_add_pairs_long, a64_across,
 	a64_widen, a64_narrow, a64_shift_narrow, a64_shift_long, a64_shift_right,

@@ -435,7 +435,8 @@ static int lanes_fraction_bits(const struct sf_env *env, u32 word)
 	return bits > env->size * 8U ? -1 : (int)bits;
 }
 
-enum pmu_ext_stop a64_float_to_lanes(struct engine *engine, u32 word, unsigned int op)
+/* To integers, or with @op from them. */
+enum pmu_ext_stop a64_float_integer_lanes(struct engine *engine, u32 word, unsigned int op)
 {
 	enum rounding mode = word & BIT(24) ? TO_ZERO :
 			     word & BIT(14) ? AWAY : lanes_rounding(word);
@@ -446,26 +447,13 @@ enum pmu_ext_stop a64_float_to_lanes(struct engine *engine, u32 word, unsigned i
 
 	if (!lanes || scale < 0)
 		return PMU_EXT_STOP_UNSUPPORTED;
-	for (unsigned int i = 0; i < lanes; i++)
-		a64_set_lane(&result, env.size, i,
-			     to_integer(&env, a64_lane(VN(engine, word), env.size, i), scale, mode,
-					env.size, !IS_UNSIGNED(word)));
-	return neon_write(engine, word, &result);
-}
+	for (unsigned int i = 0; i < lanes; i++) {
+		u64 x = a64_lane(VN(engine, word), env.size, i);
 
-enum pmu_ext_stop a64_float_from_lanes(struct engine *engine, u32 word, unsigned int op)
-{
-	struct a64_vector result = {};
-	struct sf_env env;
-	unsigned int lanes = begin_lanes(engine, word, &env);
-	int scale = lanes_fraction_bits(&env, word);
-
-	if (!lanes || scale < 0)
-		return PMU_EXT_STOP_UNSUPPORTED;
-	for (unsigned int i = 0; i < lanes; i++)
 		a64_set_lane(&result, env.size, i,
-			     from_integer(&env, a64_lane(VN(engine, word), env.size, i), scale,
-					  env.size, !IS_UNSIGNED(word)));
+			     op ? from_integer(&env, x, scale, env.size, !IS_UNSIGNED(word)) :
+				  to_integer(&env, x, scale, mode, env.size, !IS_UNSIGNED(word)));
+	}
 	return neon_write(engine, word, &result);
 }
 
