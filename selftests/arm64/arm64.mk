@@ -45,12 +45,7 @@ $(BUILD)/obj/fuzz/a64_fuzz.o: $(ROOT)/selftests/fuzz/engine_fuzz.c
 	$(call announce,CC)
 	$(Q)$(CLANG) $(COMPILE) $(SANITIZE) -fsanitize=fuzzer-no-link -DSANDBOX_A64 -c -o $@ $<
 
-$(BUILD)/$(BUILD)/arm64/jumps.so: $(ROOT)/selftests/arm64/jumps.c
-	$(call announce,CC)
-	$(Q)$(CC) $(COMPILE) -fPIC -shared -o $@ $<
-
-arm64/jumps: $(BUILD)/arm64/jumps.so
-fuzz/a64_fuzz: $(BUILD)/obj/fuzz/a64_fuzz.o $(call objects,fuzz,$(ARM64_ANYWHERE))
+$(BUILD)/fuzz/a64_fuzz: $(BUILD)/obj/fuzz/a64_fuzz.o $(call objects,fuzz,$(ARM64_ANYWHERE))
 	$(call announce,LD)
 	$(Q)$(CLANG) $(SANITIZE) -fsanitize=fuzzer $(LINK)
 
