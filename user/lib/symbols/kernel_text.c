@@ -105,9 +105,10 @@ static int open_folder(struct kernel_text *text, const char *folder, struct fail
 	if (!stat(path, &file) && !S_ISREG(file.st_mode))
 		return fail(why, "%s is not a regular file", path);
 	text->fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (text->fd < 0 && !strcmp(folder, "/proc"))
+		return fail(why, "cannot open %s, which needs root and no lockdown: %m", path);
 	if (text->fd < 0)
-		return fail(why, "cannot open %s: %m%s", path, errno != EPERM ? "" :
-			    "; it needs CAP_SYS_RAWIO, and lockdown forbids it");
+		return fail(why, "cannot open %s: %m", path);
 	read_segments(text);
 	if (!text->nr_segments)
 		return fail(why, "%s is damaged, or no ELF core file", path);
