@@ -214,13 +214,25 @@ static inline bool compat_has_shadow_stack(const struct task_struct *task)
 #endif
 }
 
+/* Whether an interrupt's exit may preempt kernel code. */
+static inline bool compat_kernel_preempts(void)
+{
+#if COMPAT_HAS_PREEMPT_MODEL
+	return preempt_model_preemptible();
+#else
+	return IS_ENABLED(CONFIG_PREEMPTION);
+#endif
+}
+
 #ifdef CONFIG_X86
-#if __has_include(<linux/cc_platform.h>)
+#ifdef CONFIG_ARCH_HAS_CC_PLATFORM
 #include <linux/cc_platform.h>
 #define compat_is_confidential_guest()	cc_platform_has(CC_ATTR_GUEST_MEM_ENCRYPT)
-#else
+#elif defined(CONFIG_AMD_MEM_ENCRYPT)
 #include <linux/mem_encrypt.h>
 #define compat_is_confidential_guest()	sev_active()
+#else
+#define compat_is_confidential_guest()	false
 #endif
 
 /* This CPU's; the low half, where it has 64 bits. */

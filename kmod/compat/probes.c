@@ -31,6 +31,7 @@ PROBE(NONSENSE, event->no_such_field)
 PROBE(FAST_ONLY_GUP, get_user_pages_fast_only(0, 1, 0, NULL))
 
 PROBE(WEIGHT_UNION, data->weight.full)				/* 5.12 */
+PROBE(PREEMPT_MODEL, preempt_model_preemptible())		/* 5.18 */
 PROBE(CALLCHAIN_EARLY, __PERF_SAMPLE_CALLCHAIN_EARLY)		/* gone in 6.1 */
 PROBE(SAMPLE_FLAGS, data->sample_flags)				/* 6.1 */
 PROBE(PENDING_IRQ, &event->pending_irq)				/* 6.1 */

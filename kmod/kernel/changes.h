@@ -6,7 +6,10 @@
 #ifndef PMU_EXT_KERNEL_CHANGES_H
 #define PMU_EXT_KERNEL_CHANGES_H
 
+#include "kmod/compat.h"
+
 #include <linux/bug.h>
+#include <linux/preempt.h>
 
 #include "kmod/lib/engine/memory.h"
 
@@ -16,8 +19,14 @@ struct tick_changes {
 		unsigned long start, end;
 		bool known;
 		u32 value;
-	} list[12];
+	} list[16];
 };
+
+/* If so, the code resumes with no request to reschedule left, whoever made one. */
+static inline bool will_be_preempted(void)
+{
+	return preempt_count() == HARDIRQ_OFFSET && compat_kernel_preempts();
+}
 
 static inline void changes_add(struct tick_changes *changes, struct tick_change change)
 {

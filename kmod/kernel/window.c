@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The engine's host for a tick in the kernel, and the call chain of its sample. */
+#include <linux/interrupt.h>
 #include <linux/random.h>
 #include <linux/sched/clock.h>
 #include <linux/sched/task_stack.h>
@@ -72,7 +73,7 @@ static bool vector_state(struct engine_host *host, struct engine_vectors *state)
 	return false;
 }
 
-static void list_changes(struct tick_changes *changes, const struct pt_regs *regs)
+static void list_changes(struct tick_changes *changes, struct pt_regs *regs)
 {
 	const struct hrtimer_cpu_base *timers;
 	const void *pace;
@@ -86,6 +87,16 @@ static void list_changes(struct tick_changes *changes, const struct pt_regs *reg
 	changes_correct(changes, this_cpu_ptr(&hardirqs_enabled), 1);
 	changes_correct(changes, this_cpu_ptr(&hardirq_context), 0);
 #endif
+	/* The way out of this interrupt serves these, or hands them to a thread. */
+	if (local_softirq_pending() && !softirq_count())
+		changes_hide(changes, this_cpu_ptr(&local_softirq_pending_ref),
+			     sizeof(local_softirq_pending_ref));
+	if (will_be_preempted())
+		changes_correct(changes, &current_thread_info()->flags,
+				READ_ONCE(current_thread_info()->flags) & ~_TIF_NEED_RESCHED);
+	/* Beyond its softirq lies the way back to idle, where RCU counts our interrupt too. */
+	if (is_idle_task(current) && !object_is_on_stack((void *)kernel_stack_pointer(regs)))
+		changes_hide(changes, task_stack_page(current), THREAD_SIZE);
 	arch_kernel_changes(changes, regs);
 }
 

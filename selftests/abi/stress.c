@@ -198,7 +198,7 @@ static int map_buffers(struct recorder *recorder, bool has_aux)
 int recorder_open(struct recorder *recorder, const struct perf_event_attr *attr, pid_t pid,
 		  int cpu)
 {
-	bool has_aux = !(attr->sample_type & PERF_SAMPLE_REGS_INTR);
+	bool has_aux = !(attr->sample_type & (PERF_SAMPLE_REGS_INTR | PERF_SAMPLE_BRANCH_STACK));
 	int error;
 
 	recorder->data = MAP_FAILED;

@@ -199,6 +199,7 @@ static void run_on_copies(const struct sandbox *thread, const struct engine_regs
 	stop = engine_run(stepped, &log);
 	if (engine_insns(stepped) < insns) {
 		assert(stop == PMU_EXT_STOP_UNKNOWN_VALUE || stop == PMU_EXT_STOP_STORES_FULL ||
+		       stop == PMU_EXT_STOP_CODE_STORE ||
 		       (stop == PMU_EXT_STOP_PAGE_READONLY && (choices[0] & 1)));
 		return;
 	}

@@ -32,7 +32,7 @@ build_debug_kernel()
 	flock 9
 	! is_built . || exit 0
 	unset MAKEFLAGS MFLAGS MAKELEVEL
-	note "Building the debug kernel, once; this takes about 15 CPU minutes"
+	note "Building the debug kernel, once; this takes about 20 CPU minutes"
 	if [[ ! -d build ]]; then
 		tools=$("$ROOT/selftests/setup/linux-tools")
 		mkdir -p unpacking
@@ -40,8 +40,6 @@ build_debug_kernel()
 			--exclude '*/drivers/gpu/drm/amd/include' --exclude '*/Documentation/devicetree'
 		mv unpacking build
 	fi
-	# Only TCP uses this file, and without TCP it does not link.
-	sed -i 's/\<request_sock\.o\>//' build/net/core/Makefile
 	configure_debug_kernel
 	make -s -C build -j"${JOBS:-$(nproc)}" bzImage modules
 	make -s -C build kernelrelease >release

@@ -3,6 +3,7 @@
 #include "kmod/compat.h"
 
 #include <linux/sched/task_stack.h>
+#include <linux/uaccess.h>
 #include <asm/irq_regs.h>
 #include <asm/unwind.h>
 #include <xen/xen.h>
@@ -23,10 +24,11 @@ static bool find_irq_count(void)
 {
 	unsigned int found = 0;
 	int place = 0;
+	u32 word;
 
 	preempt_disable();
 	for (int i = -NEAR_WORDS; i <= NEAR_WORDS; i++) {
-		if (READ_ONCE_NOCHECK(compat_preempt_count_ptr()[i]) == U32_MAX) {
+		if (!get_kernel_nofault(word, compat_preempt_count_ptr() + i) && word == U32_MAX) {
 			place = i;
 			found++;
 		}
@@ -71,6 +73,9 @@ void arch_kernel_changes(struct tick_changes *changes, const struct pt_regs *reg
 	const u64 *call_depth = compat_call_depth_ptr();
 
 	changes_correct(changes, count, READ_ONCE(*count) - HARDIRQ_OFFSET);
+	/* That bit is inverted, and lies in the count's last word. */
+	if (will_be_preempted())
+		changes_correct(changes, count + (PREEMPT_NEED_RESCHED > U32_MAX), BIT(31));
 	changes_hide(changes, this_cpu_ptr(&__irq_regs), sizeof(struct pt_regs *));
 	hide_dead_stacks(changes, (const void *)regs->sp);
 	if (call_depth)

@@ -60,5 +60,5 @@ enum pmu_ext_stop arch_kernel_translate(u64 addr, struct kernel_mapping *mapping
 
 bool arch_kernel_guards_user(void)
 {
-	return cpu_feature_enabled(X86_FEATURE_SMAP);
+	return boot_cpu_has(X86_FEATURE_SMAP);
 }

@@ -497,6 +497,36 @@ enum pmu_ext_stop memory_load_known(struct engine_memory *memory, u64 addr, void
 	       unknown ? PMU_EXT_STOP_UNKNOWN_VALUE : PMU_EXT_STOP_NONE;
 }
 
+static __always_inline bool is_in_copied_line(const struct engine_memory *memory, u64 addr,
+					      unsigned int size)
+{
+	return memory->host->copy_line && addr % MEMORY_LINE_SIZE + size <= MEMORY_LINE_SIZE;
+}
+
+/* The usual access, if the host copies lines. Stores @value, or loads it. */
+static noinline enum pmu_ext_stop access_copy(struct engine_memory *memory, u64 addr,
+					      unsigned int size, unsigned int kind, bool store,
+					      u64 *value)
+{
+	u64 bytes = low_bits(size) << addr % MEMORY_LINE_SIZE;
+	struct memory_word word = memory_word_of(addr);
+	struct memory_page *page;
+	enum pmu_ext_stop stop;
+	size_t copy;
+
+	stop = prepare_line(memory, addr, size, kind, &page) ?: copy_line(memory, page, addr);
+	if (stop)
+		return stop;
+	copy = memory_line_copy(page, addr);
+	if (store) {
+		memory_put_word(memory->lines[copy], word, -size * 8 % 64, *value);
+		memory->unknown[copy] &= ~bytes;
+		return PMU_EXT_STOP_NONE;
+	}
+	*value = bytes_get64(memory->lines[copy] + word.offset) >> word.shift & size_mask(size);
+	return memory->unknown[copy] & bytes ? PMU_EXT_STOP_UNKNOWN_VALUE : PMU_EXT_STOP_NONE;
+}
+
 enum pmu_ext_stop memory_load(struct engine_memory *memory, u64 addr, unsigned int size,
 			      unsigned int kind, u64 *value)
 {
@@ -505,6 +535,8 @@ enum pmu_ext_stop memory_load(struct engine_memory *memory, u64 addr, unsigned i
 	enum pmu_ext_stop stop;
 
 	if (!is_plain(memory, addr, size, U64_MAX)) {
+		if (is_in_copied_line(memory, addr, size))
+			return access_copy(memory, addr, size, kind, false, value);
 		*value = 0;
 		return memory_load_known(memory, addr, value, at_most(size, sizeof(*value)), kind);
 	}
@@ -524,6 +556,8 @@ enum pmu_ext_stop memory_store(struct engine_memory *memory, u64 addr, unsigned 
 	if (!is_plain(memory, addr, size, U64_MAX)) {
 		u64 operand = value;
 
+		if (is_in_copied_line(memory, addr, size))
+			return access_copy(memory, addr, size, kind | MEMORY_STORE, true, &operand);
 		return store_parts(memory, addr, (const u8 *)&operand,
 				   at_most(size, sizeof(operand)), U64_MAX, kind, 0);
 	}

@@ -25,7 +25,7 @@ struct trial {
 
 	unsigned int windows;		/* with a mark */
 	unsigned int wrong;
-	unsigned int at_mark, chains;
+	unsigned int at_mark, whole_chains;
 	unsigned int marks[NR_MARKS];
 	__u64 types, privs;		/* a bit for each that was seen */
 	__u64 stops[PMU_EXT_NR_STOPS], late;
@@ -73,19 +73,23 @@ static bool follows_path(const int *marks, unsigned int count)
 	return false;
 }
 
-/* The mark's callers, then the system call that the test made. */
-static bool chain_is_true(const struct sample *sample, int mark)
+/* The mark's callers, then the system call. The kernel cannot unwind from within some thunks. */
+static void note_chain(struct trial *trial, const struct sample *sample, int mark)
 {
 	const __u64 *chain = sample->callchain, *callers = facts.callers[mark];
 	__u64 at = 2;
 
-	if (sample->nr_callchain < 2 || chain[0] != PERF_CONTEXT_KERNEL || chain[1] != sample->ip)
-		return false;
-	for (; at < sample->nr_callchain && chain[at] != PERF_CONTEXT_USER; at++) {
-		if (chain[at] != *callers++)
-			return false;
+	trial->wrong += sample->nr_callchain < 2 || chain[0] != PERF_CONTEXT_KERNEL ||
+			chain[1] != sample->ip;
+	for (; at < sample->nr_callchain && chain[at] != PERF_CONTEXT_USER; at++, callers++) {
+		if (chain[at] == *callers)
+			continue;
+		fprintf(stderr, "# frame %llu is %llx, not %llx\n", at, chain[at], *callers);
+		trial->wrong++;
+		return;
 	}
-	return !*callers && at + 1 < sample->nr_callchain && !in_kernel(chain[at + 1]);
+	trial->wrong += at + 1 >= sample->nr_callchain || in_kernel(chain[at + 1]);
+	trial->whole_chains += !*callers;
 }
 
 static unsigned int note_marks(struct trial *trial, const struct sample *sample, int *marks)
@@ -117,7 +121,7 @@ static void note_path(struct trial *trial, const struct sample *sample)
 	if (mark < 0 || !count)
 		return;
 	trial->at_mark++;
-	trial->chains += chain_is_true(sample, mark);
+	note_chain(trial, sample, mark);
 	if (mark == MARK_EVEN || mark == MARK_ODD)
 		trial->wrong += sample->intr_regs[TURN_REG] % 2 != (mark == MARK_ODD);
 }
@@ -210,7 +214,7 @@ TEST_F_TIMEOUT(path, registers_and_call_chains_are_those_of_the_end, 200)
 		record(&trial, 10);
 	}
 	EXPECT_EQ(trial.wrong, 0);
-	EXPECT_EQ(trial.chains, trial.at_mark);
+	EXPECT_GT(trial.whole_chains, trial.at_mark * 3 / 4);
 }
 
 TEST_F_TIMEOUT(path, every_model_and_balance_follow_it_too, 200)

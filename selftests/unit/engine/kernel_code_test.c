@@ -94,6 +94,7 @@ TEST(what_needs_privilege_is_named_so)
 	EXPECT_STOP("invlpg (%%rdi)", PRIVILEGED);
 	EXPECT_STOP("invpcid (%%rdi), %%rax", PRIVILEGED);
 	EXPECT_STOP("xsaves64 (%%rdi)", PRIVILEGED);
+	EXPECT_STOP("fnclex; emms; fildl (%%rdi); xrstors64 (%%rdi)", PRIVILEGED);
 	EXPECT_STOP("ud2", FAULT);
 	EXPECT_STOP("int3", FAULT);
 	EXPECT_STOP("rdtscp", UNKNOWABLE);

@@ -5,14 +5,22 @@
 
 #define CODE(insn)	((insn)->map << 8 | (insn)->opcode)
 #define CODE_PAUSE	0x090
+#define CODE_X87_DB	0x0db
 #define CODE_CLI	0x0fa
 #define CODE_STI	0x0fb
 #define CODE_GROUP_7	0x101
+#define CODE_EMMS	0x177
 #define MODRM_CLAC	0xca
 #define MODRM_STAC	0xcb
+#define MODRM_FNCLEX	0xe2
 
 /* Not in any address space of five-level page tables, below this. */
 #define KERNEL_START	GENMASK_ULL(63, 56)
+
+static bool is_fild(const struct x86_insn *insn)
+{
+	return (insn->flags & X86_INSN_MEM) && !(insn->reg % 8);
+}
 
 static bool is_emulated(const struct x86_insn *insn)
 {
@@ -24,6 +32,11 @@ static bool is_emulated(const struct x86_insn *insn)
 		return true;
 	case CODE_GROUP_7:
 		return !insn->pp && (insn->modrm == MODRM_CLAC || insn->modrm == MODRM_STAC);
+	/* On older AMD CPUs these three come before xrstors. The x87 state is unknown anyway. */
+	case CODE_EMMS:
+		return !insn->pp;
+	case CODE_X87_DB:
+		return insn->modrm == MODRM_FNCLEX || is_fild(insn);
 	default:
 		return false;
 	}
@@ -78,8 +91,14 @@ enum pmu_ext_stop x86_run_system(struct engine *engine, const struct x86_insn *i
 	case CODE_GROUP_7:
 		x86_kernel_set_flags(engine, X86_AC, insn->modrm == MODRM_STAC ? X86_AC : 0);
 		break;
-	default:
+	case CODE_CLI:
+	case CODE_STI:
 		x86_kernel_set_flags(engine, X86_IF, CODE(insn) == CODE_STI ? X86_IF : 0);
+		break;
+	default:
+		if (is_fild(insn))
+			return memory_load(&engine->memory, x86_address(engine, insn), 4,
+					   MEMORY_LOAD, &engine->loaded);
 		break;
 	}
 	return PMU_EXT_STOP_NONE;
