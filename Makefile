@@ -34,7 +34,7 @@ ARCH=arm64 [CROSS_COMPILE=prefix] builds any of these for arm64. On another mach
 KDIR must name arm64 headers, and pmu-user and its packages go below user/build/arm64.
 
 These install the Debian packages that they need, and load the module in QEMU only:
-make demo              record a real program and check its branches
+make demo              record a real program and check its branches; also with ARCH=arm64
 make check             the quick native tests; TESTS=names for some
 make test              every selftest; TESTS=names for some, KERNEL=name for one kernel
 make test-all          also the long tests, and every kernel, perf and library version
@@ -102,7 +102,7 @@ setup:
 	@$(SETUP) build guest test
 
 demo:
-	@$(SETUP) build guest
+	@$(SETUP) build guest $(ARCH)
 	@selftests/demo
 
 check:

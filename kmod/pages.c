@@ -37,7 +37,7 @@ struct translation {
 };
 
 /* Not pte_val() and its like, which under Xen give other bits than the table holds. */
-static void descend(struct translation *to, const void *place, const void *copy)
+static __always_inline void descend(struct translation *to, const void *place, const void *copy)
 {
 	to->table = to->leaf;
 	to->leaf.place = place;
@@ -53,7 +53,7 @@ static void translate(unsigned long addr, struct translation *to)
 	p4d_t *p4dp;
 	pud_t *pudp;
 
-	*to = (struct translation){ .huge = true, .pgd = READ_ONCE(*pgdp) };
+	to->pgd = READ_ONCE(*pgdp);
 	if (!pgd_present(to->pgd))
 		return;
 	p4dp = p4d_offset_lockless(pgdp, to->pgd, addr);
@@ -130,8 +130,8 @@ enum pmu_ext_stop ext_page_get(u64 addr, enum engine_page_right right, struct en
 {
 	/* The kernel's pages may be larger than the engine's. */
 	unsigned long offset = offset_in_page(addr) & -ENGINE_PAGE_SIZE;
+	struct translation mapped = { .huge = true };
 	unsigned long limit = TASK_SIZE;
-	struct translation mapped;
 	struct arch_leaf leaf;
 	struct page *frame;
 

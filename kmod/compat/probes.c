@@ -12,7 +12,7 @@
 #include <linux/perf_event.h>
 #include <linux/uaccess.h>
 
-#if defined(CONFIG_ARM64) && !defined(_ASM_EXTABLE_KACCESS)
+#if defined(CONFIG_ARM64) && !defined(_ASM_EXTABLE_KACCESS_ERR)
 #error "on arm64, pmu_ext needs what Linux 6.1 has"
 #endif
 

@@ -64,13 +64,17 @@ extern atomic_t failed_page_loads;
 		   "	mov %x0, #0\n"						\
 		   "	b 2b\n"							\
 		   "	.popsection\n"						\
-		   _ASM_EXTABLE_KACCESS(1b, 3b)					\
+		   _ASM_EXTABLE_KACCESS_ERR(1b, 3b, wzr)			\
 		   : "=r" (value) : "Q" (*(from)))
 
 #else
 
+#define PAGE_LOAD_64	""
+#define PAGE_LOAD_8	""
+
 /* Plain C, so that sanitizers see it. */
-#define PAGE_LOAD(insn, value, from)	__builtin_memcpy(&(value), from, sizeof(value))
+#define PAGE_LOAD(insn, value, from) \
+	((void)(insn), __builtin_memcpy(&(value), from, sizeof(value)))
 
 #endif
 

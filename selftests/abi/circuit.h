@@ -3,13 +3,25 @@
 #ifndef SELFTESTS_ABI_CIRCUIT_H
 #define SELFTESTS_ABI_CIRCUIT_H
 
+#include <asm/perf_regs.h>
 #include <linux/perf_event.h>
 #include <stdbool.h>
 
 #define CIRCUIT_BRANCHES	8
-#define CIRCUIT_INSNS		18
-/* What %r11 holds throughout. */
 #define CIRCUIT_MARK		0x1122334455667788ULL
+
+/* The registers hold the laps that were asked for, those begun so far, and the mark. */
+#ifdef __x86_64__
+#define CIRCUIT_INSNS		18
+#define CIRCUIT_LAPS_REG	PERF_REG_X86_DI
+#define CIRCUIT_COUNT_REG	PERF_REG_X86_R8
+#define CIRCUIT_MARK_REG	PERF_REG_X86_R11
+#else
+#define CIRCUIT_INSNS		20
+#define CIRCUIT_LAPS_REG	PERF_REG_ARM64_X0
+#define CIRCUIT_COUNT_REG	PERF_REG_ARM64_X9
+#define CIRCUIT_MARK_REG	PERF_REG_ARM64_X11
+#endif
 
 struct circuit_branch {
 	__u64 from, to;
@@ -23,7 +35,7 @@ extern const struct circuit_branch circuit_lap[CIRCUIT_BRANCHES];
 extern const char circuit_exit[];
 
 /**
- * circuit_run() - Run laps, counting them up in %r8, and then make a system call.
+ * circuit_run() - Run laps, and then make a system call.
  * @laps: how many, at least 1
  */
 void circuit_run(unsigned long laps);

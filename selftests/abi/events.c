@@ -16,8 +16,6 @@
 
 #include "events.h"
 
-#define PAGE_BYTES	4096
-
 int pmu_type(const char *pmu)
 {
 	char path[PATH_MAX];

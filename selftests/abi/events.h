@@ -11,6 +11,8 @@
 #include <stddef.h>
 #include <sys/types.h>
 
+#include "machine.h"
+
 #define NOBODY		65534
 #define NS_PER_MS	1000000ULL
 
@@ -138,6 +140,12 @@ struct sample {
  */
 void sample_parse(const struct perf_event_header *record, const struct perf_event_attr *attr,
 		  struct sample *sample);
+
+/* One of the registers that a sample has, given the event's mask. */
+static inline __u64 sample_reg(const __u64 *regs, __u64 mask, unsigned int reg)
+{
+	return regs[__builtin_popcountll(mask & ((1ULL << reg) - 1))];
+}
 
 /**
  * ring_next_sample() - Take the oldest sample out of a ring, dropping other records.

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The helpers of the guest tests, against the kernel's own cpu-clock. */
-#include <asm/perf_regs.h>
 #include <sys/ioctl.h>
 
 #include <kselftest_harness.h>
@@ -23,7 +22,7 @@ TEST(samples_survive_the_end_of_the_ring)
 	int fd;
 
 	become_nobody();
-	attr.sample_regs_intr = 1 << PERF_REG_X86_IP;
+	attr.sample_regs_intr = 1ULL << REG_OF_IP;
 	fd = perf_open_self(&attr);
 	ASSERT_GE(fd, 0);
 	ASSERT_EQ(ring_map(&ring, fd, 1), 0);

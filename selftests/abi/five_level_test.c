@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The Intel guest has five-level paging, and windows reach data that only that can map.
+ * These guests have the widest addresses, and windows reach data that only those can map.
  *
  * guest: --vendor intel --param dropin=2
+ * arm64 guest: --cpu lpa2=on
  */
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -11,7 +12,7 @@
 
 #include "selftests/abi/ibs/ibs_common.h"
 
-#define HIGH_ADDRESS	(1ULL << 52)
+#define HIGH_ADDRESS	(1ULL << (ON_X86 ? 52 : 51))
 #define SAMPLES		200
 
 static void load_often(void *word)
@@ -27,7 +28,7 @@ TEST(data_beyond_four_levels)
 	unsigned int seen = 0;
 	struct sample sample;
 
-	if (!system("grep -q 'CONFIG_X86_5LEVEL is not set' \"$KERNEL_DIR/build/.config\""))
+	if (!system("grep -q -e 'X86_5LEVEL is not set' -e VA_BITS=48 $KERNEL_DIR/build/.config"))
 		SKIP(return, "this kernel is built without five-level paging");
 
 	sampler.arg = mmap((void *)HIGH_ADDRESS, 1, PROT_READ | PROT_WRITE,

@@ -6,6 +6,7 @@
 # guest: --perf 6.12 --vendor intel --append tsc=unstable
 # guest: --perf newest --vendor intel --append tsc=unstable
 # timeout: 1200
+# x86 only: the newer builds of perf are fetched for x86
 # shellcheck source=selftests/lib/tap.sh
 . "$ROOT/selftests/lib/tap.sh"
 

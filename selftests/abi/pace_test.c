@@ -4,6 +4,7 @@
  * Time is counted in instructions here, so that the host's load changes nothing.
  *
  * guest: --icount
+ * arm64 guest: --icount
  */
 #include <math.h>
 #include <sys/prctl.h>
@@ -174,7 +175,7 @@ TEST(the_clock_ends_long_windows)
 {
 	static const int pmus[] = { LBR, PT };
 
-	for (size_t i = 0; i < ARRAY_SIZE(pmus); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(pmus) && pmus[i] < NR_PMUS; i++) {
 		struct windows free = longest_windows(pmus[i], "0");
 		struct windows bound = longest_windows(pmus[i], "250");
 

@@ -3,6 +3,7 @@
 # A file on persistent memory is resident, and still no window reads it.
 # guest: --append memmap=64M!1G
 # needs: abi/pages_test
+# x86 only: it makes persistent memory with x86's memmap=
 . "$ROOT/selftests/lib/tap.sh"
 
 modprobe -d "$KERNEL_DIR/root" -a nd_e820 nd_pmem ext4 crc32c_generic 2>/dev/null

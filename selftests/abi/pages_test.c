@@ -2,7 +2,11 @@
 /*
  * Which kinds of page a window reads, and the reason that it gives for the others.
  *
- * DAX_FILE names a file on a DAX file system; pages_dax_long.sh makes one.
+ * DAX_FILE names a file on a DAX file system; pages_dax_long.sh makes one. The second arm64
+ * guest has memory tags and execute-only pages.
+ *
+ * arm64 guest: default
+ * arm64 guest: --new-qemu --machine mte=on
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -19,19 +23,19 @@
 #include "uapi/pmu_ext_ibs.h"
 
 #define WINDOWS		30
-#define HUGE_BYTES	(2UL << 20)
 #define READ_WRITE	(PROT_READ | PROT_WRITE)
 #define FAILING_PAGE	"/sys/module/failing_page/parameters/"
 
 /*
  * peek(byte, count, target, stride) tests a byte again and again. With a stride it first stores
- * to the target, and moves both on. A pause costs an emulated CPU so much that ticks land there.
+ * to the target, and moves both on.
  */
 asm("	.pushsection .text\n"
 "peek_code:\n"
 "	.rept 8\n"
-"	pause\n"
+"	" SLOW_INSN "\n"
 "	.endr\n"
+#ifdef __x86_64__
 "	jrcxz	1f\n"
 "	movb	$1, (%rdx)\n"
 "1:	cmpb	$0, (%rdi)\n"
@@ -43,6 +47,20 @@ asm("	.pushsection .text\n"
 "	add	%rcx, %rdx\n"
 "	dec	%esi\n"
 "	jnz	peek_code\n"
+#else
+"	cbz	x3, 1f\n"
+"	mov	w4, 1\n"
+"	strb	w4, [x2]\n"
+"1:	ldrb	w4, [x0]\n"
+"saw_zero:\n"
+"	cbz	w4, next\n"
+"saw_other:\n"
+"	b	next\n"
+"next:	add	x0, x0, x3\n"
+"	add	x2, x2, x3\n"
+"	subs	w1, w1, 1\n"
+"	b.ne	peek_code\n"
+#endif
 "	ret\n"
 "peek_end:\n"
 "	.popsection\n");
@@ -165,7 +183,10 @@ static char *written_page(void)
 
 static char *copy_of_peek(void)
 {
-	return memcpy(anonymous(PAGE_BYTES), PEEK, LABEL(peek_end) - PEEK);
+	char *code = memcpy(anonymous(PAGE_BYTES), PEEK, LABEL(peek_end) - PEEK);
+
+	__builtin___clear_cache(code, code + PAGE_BYTES);
+	return code;
 }
 
 TEST(the_zero_page_is_read_as_zeros)
@@ -173,6 +194,15 @@ TEST(the_zero_page_is_read_as_zeros)
 	EXPECT_TRUE(read_as_other(reading(written_page())));
 	EXPECT_TRUE(read_as_zero(reading(anonymous(PAGE_BYTES))));
 	EXPECT_GT(try(read_often, PEEK, anonymous(PAGE_BYTES), IBS).addresses, 0);
+}
+
+/* The engine's pages are of 4 KiB, whatever the kernel's are. */
+TEST(the_end_of_a_page_is_not_taken_for_its_start)
+{
+	char *page = written_page();
+
+	page[PAGE_BYTES - 1] = 0;
+	EXPECT_TRUE(read_as_zero(reading(page + PAGE_BYTES - 1)));
 }
 
 TEST(huge_pages_and_the_huge_zero_page_are_read)
@@ -231,7 +261,7 @@ TEST(the_vdso_runs_and_its_data_is_refused_if_mapped_by_frame)
 
 static void skip_the_load(int signal, siginfo_t *info, void *context)
 {
-	((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] = (greg_t)LABEL(next);
+	CONTEXT_IP((ucontext_t *)context) = (greg_t)LABEL(next);
 }
 
 static void read_and_fault(struct trial *trial)
@@ -245,9 +275,9 @@ TEST(execute_only_code_runs_and_is_not_read_as_data)
 	char *code = copy_of_peek();
 	struct trial denied;
 
-	if (pkey_alloc(0, 0) < 0)
-		SKIP(return, "this CPU has no protection keys");
 	ASSERT_EQ(mprotect(code, PAGE_BYTES, PROT_EXEC), 0);
+	if (write(memfd_create("copy", 0), code, 1) == 1)
+		SKIP(return, "this CPU can read all that it can run");
 	EXPECT_TRUE(read_as_other(try(read_often, code, written_page(), LBR)));
 
 	sigaction(SIGSEGV, &action, NULL);
@@ -255,6 +285,23 @@ TEST(execute_only_code_runs_and_is_not_read_as_data)
 	EXPECT_GT(denied.stops[PMU_EXT_STOP_FAULT], 0);
 	EXPECT_EQ(denied.zeros + denied.others, 0);
 }
+
+#ifdef __aarch64__
+TEST(the_top_byte_of_an_address_is_ignored)
+{
+	EXPECT_TRUE(read_as_other(reading(written_page() + (0x5aUL << 56))));
+}
+
+TEST(memory_with_tags_is_refused)
+{
+	char *page = written_page();
+
+	if (!(getauxval(AT_HWCAP2) & HWCAP2_MTE))
+		SKIP(return, "this CPU has no memory tags");
+	ASSERT_EQ(mprotect(page, PAGE_BYTES, READ_WRITE | PROT_MTE), 0);
+	EXPECT_TRUE(refused(reading(page)));
+}
+#endif
 
 TEST(secret_memory_is_refused)
 {
@@ -282,11 +329,11 @@ TEST(an_io_uring_ring_is_read_or_refused)
 TEST(devices_are_refused)
 {
 	int uncached = open("/dev/mem", O_RDWR | O_SYNC), cached = open("/dev/mem", O_RDWR);
+	static const off_t devices[] = DEVICE_ADDRESSES;
 
-	/* The VGA window has a struct page, and the hole below the PCI devices has none. */
-	EXPECT_TRUE(refused(reading(shared(uncached, 0xa0000))));
-	EXPECT_TRUE(refused(reading(shared(cached, 0xa0000))));
-	EXPECT_TRUE(refused(reading(shared(uncached, 0xe0000000))));
+	EXPECT_TRUE(refused(reading(shared(uncached, devices[0]))));
+	EXPECT_TRUE(refused(reading(shared(cached, devices[0]))));
+	EXPECT_TRUE(refused(reading(shared(uncached, devices[1]))));
 }
 
 TEST(dax_is_refused)
@@ -320,7 +367,7 @@ TEST(a_poisoned_page_is_refused)
 
 static void store_often(struct trial *trial)
 {
-	static char other[PAGE_BYTES];
+	static char other[4096];
 
 	peek(PEEK, other, sizeof(other), trial->data, 1);
 }

@@ -381,7 +381,7 @@ TEST_F(parity, lost_samples_are_counted)
 	if (!kernel_knows(&self->attr))
 		SKIP(return, "this kernel has no PERF_FORMAT_LOST");
 	self->attr.sample_type |= PERF_SAMPLE_REGS_INTR;
-	self->attr.sample_regs_intr = 0xff0fff;
+	self->attr.sample_regs_intr = GENERAL_REGS;
 	self->fd = perf_open_self(&self->attr);
 	ASSERT_EQ(ring_map(self->ring, self->fd, 1), 0);
 	control(self, PERF_EVENT_IOC_ENABLE);

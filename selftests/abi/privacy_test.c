@@ -6,7 +6,6 @@
  * workspace, root profiles a neighbour whose addresses and registers are recognisable.
  */
 #include <fcntl.h>
-#include <intel-pt.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -14,16 +13,19 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#ifdef __x86_64__
+#include <intel-pt.h>
+#endif
 #include <kselftest_harness.h>
 
-#include "events.h"
+#include "ibs/ibs_common.h"
 #include "uapi/pmu_ext_pt.h"
 
-#define PAGE		4096
 #define TOUCHED		0x5a8		/* offset of the word that the child reads */
 #define NEIGHBOUR_CODE	0x5ec2e7000000ULL
+#define DIRECT_MAP	(ON_X86 ? 0xffff880000000000 : 0xfff0000000000000)
 #define RECORDS		150
-#define AUX_SIZE	(256 * PAGE)
+#define AUX_SIZE	(256 * MAX_PAGE_BYTES)
 
 #define COMMON_FIELDS \
 	(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | \
@@ -54,16 +56,21 @@ FIXTURE_VARIANT(privacy)
 
 FIXTURE_VARIANT_ADD(privacy, lbr) { "ext_lbr", COMMON_FIELDS | PERF_SAMPLE_BRANCH_STACK };
 FIXTURE_VARIANT_ADD(privacy, ibs) { "ext_ibs", COMMON_FIELDS };
-FIXTURE_VARIANT_ADD(privacy, stack_dump) { "ibs_op", COMMON_FIELDS | PERF_SAMPLE_STACK_USER };
+FIXTURE_VARIANT_ADD(privacy, stack_dump) {
+	ON_X86 ? "ibs_op" : "ext_ibs", COMMON_FIELDS | PERF_SAMPLE_STACK_USER
+};
+
+#ifdef __x86_64__
 FIXTURE_VARIANT_ADD(privacy, pt) { "ext_pt", 0 };
+#endif
 
 static struct perf_event_attr describe(const struct _fixture_variant_privacy *variant)
 {
 	struct perf_event_attr attr = pmu_attr(variant->pmu, NS_PER_MS,
 					       known_fields(variant->fields));
 
-	attr.sample_regs_intr = 0xff0fff;
-	attr.sample_regs_user = 0xff0fff;
+	attr.sample_regs_intr = GENERAL_REGS;
+	attr.sample_regs_user = GENERAL_REGS;
 	attr.sample_stack_user = 256;
 	attr.exclude_callchain_kernel = 1;
 	if (!variant->fields) {
@@ -79,7 +86,7 @@ static struct ring *prepare(const struct perf_event_attr *attr, pid_t pid, int c
 	struct ring *ring = calloc(1, sizeof(*ring));
 
 	if (ring_map(ring, perf_open(attr, pid, cpu, -1, 0), 32) ||
-	    (!attr->sample_type && ring_map_aux(ring, AUX_SIZE / PAGE / 4, false)))
+	    (!attr->sample_type && ring_map_aux(ring, AUX_SIZE / PAGE_BYTES / 4, false)))
 		abort();
 	return ring;
 }
@@ -87,20 +94,26 @@ static struct ring *prepare(const struct perf_event_attr *attr, pid_t pid, int c
 /* Its code, its data and its registers all point into one page. */
 static void be_the_neighbour(void)
 {
+#ifdef __x86_64__
 	/* mov (%rdi),%rax; mov %rdi,%rbx; lea 8(%rdi),%r12; jmp *%rdi */
 	static const char spin[] = "\x48\x8b\x07\x48\x89\xfb\x4c\x8d\x67\x08\xff\xe7";
-	char *code = mmap((void *)NEIGHBOUR_CODE, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC,
+#else
+	/* ldr x1, [x0]; add x12, x0, 8; br x0 */
+	static const char spin[] = "\x01\x00\x40\xf9\x0c\x20\x00\x91\x00\x00\x1f\xd6";
+#endif
+	char *code = mmap((void *)NEIGHBOUR_CODE, PAGE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	memcpy(code, spin, sizeof(spin));
+	__builtin___clear_cache(code, code + sizeof(spin));
 	((void (*)(char *))code)(code);
 }
 
 FIXTURE_SETUP(privacy)
 {
 	struct perf_event_attr attr = describe(variant);
-	char *page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE,
+	char *page = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE,
 			  MAP_SHARED | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
 
 	pin_to_cpu(0);
@@ -124,7 +137,9 @@ FIXTURE_TEARDOWN(privacy)
  */
 static void read_recorded(int event, const __u64 *word)
 {
-	static __u64 stack[PAGE], rbp;
+	static __u64 stack[4096] __attribute__((aligned(16)));
+#ifdef __x86_64__
+	static __u64 rbp;
 
 	asm volatile("	mov	%%rbp, %[rbp]\n"
 		     "	mov	%%rsp, %%r15\n"
@@ -149,11 +164,49 @@ static void read_recorded(int event, const __u64 *word)
 		     "	mov	%%r15, %%rsp\n"
 		     "	mov	%[rbp], %%rbp"
 		     : [rbp] "+m" (rbp)
-		     : "D" ((long)event), "b" (word), [stack] "m" (stack[PAGE / 2]),
+		     : "D" ((long)event), "b" (word), [stack] "m" (stack[2048]),
 		       [ioctl] "i" (SYS_ioctl), [getppid] "i" (SYS_getppid),
 		       [enable] "i" (PERF_EVENT_IOC_ENABLE), [disable] "i" (PERF_EVENT_IOC_DISABLE)
 		     : "rax", "rcx", "rdx", "rsi", "r8", "r9", "r10", "r11", "r12", "r13", "r14",
 		       "r15", "memory", "cc");
+#else
+	register __u64 fd asm("x19") = event;
+	register const __u64 *read asm("x20") = word;
+	register __u64 *top asm("x21") = &stack[2048];
+
+	asm volatile("	mov	x22, sp\n"
+		     "	mov	x23, x29\n"
+		     "	mov	sp, x21\n"
+		     "	.irp	n, 2,3,4,5,6,7,9,10,11,12,13,14,15,16,17,18,24,25,26,27,28,29,30\n"
+		     "	mov	x\\n, 0\n"
+		     "	.endr\n"
+		     "	mov	x0, x19\n"
+		     "	mov	x1, %[enable]\n"
+		     "	mov	x8, %[ioctl]\n"
+		     "	svc	0\n"
+		     "	mov	x2, 200\n"
+		     "1:	mov	x3, 3000\n"
+		     "2:	ldr	x0, [x20]\n"
+		     "	subs	x3, x3, 1\n"
+		     "	b.ne	2b\n"
+		     "	mov	x8, %[getppid]\n"
+		     "	svc	0\n"
+		     "	subs	x2, x2, 1\n"
+		     "	b.ne	1b\n"
+		     "	mov	x0, x19\n"
+		     "	mov	x1, %[disable]\n"
+		     "	mov	x8, %[ioctl]\n"
+		     "	svc	0\n"
+		     "	mov	sp, x22\n"
+		     "	mov	x29, x23\n"
+		     :
+		     : "r" (fd), "r" (read), "r" (top),
+		       [ioctl] "i" (SYS_ioctl), [getppid] "i" (SYS_getppid),
+		       [enable] "i" (PERF_EVENT_IOC_ENABLE), [disable] "i" (PERF_EVENT_IOC_DISABLE)
+		     : "x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11",
+		       "x12", "x13", "x14", "x15", "x16", "x17", "x18", "x22", "x23", "x24", "x25",
+		       "x26", "x27", "x28", "x30", "memory", "cc");
+#endif
 }
 
 static void record_into(int out, FIXTURE_DATA(privacy) *self, struct perf_event_attr *attr,
@@ -167,6 +220,9 @@ static void record_into(int out, FIXTURE_DATA(privacy) *self, struct perf_event_
 		become_nobody();
 	else
 		attr->exclude_kernel = 0;
+	/* On x86 root has it in the raw data, unasked. */
+	if (!ON_X86 && recorder != ORDINARY_USER)
+		attr->sample_type |= PERF_SAMPLE_PHYS_ADDR;
 	ring = recorder == ROOT_ON_THE_CPU ? prepare(attr, -1, 0) : prepare(attr, 0, -1);
 
 	for (int records = 0; records < (ring->aux ? RECORDS / 5 : RECORDS);) {
@@ -181,28 +237,18 @@ static void record_into(int out, FIXTURE_DATA(privacy) *self, struct perf_event_
 	_exit(0);
 }
 
-static __u64 physical_address(const void *pointer)
-{
-	int pagemap = open("/proc/self/pagemap", O_RDONLY);
-	__u64 entry = 0;
-
-	if (pread(pagemap, &entry, sizeof(entry), (__u64)pointer / PAGE * sizeof(entry)) < 0)
-		abort();
-	close(pagemap);
-	return (entry & ((1ULL << 55) - 1)) * PAGE + (__u64)pointer % PAGE;
-}
-
 /* The ranges leave out small negative numbers, among them call chains' markers. */
 static void inspect(__u64 word, FIXTURE_DATA(privacy) *self, struct findings *found)
 {
 	found->scanned++;
-	found->kernel += (word >= 0xffff880000000000 && word < 0xffffff0000000000) ||
+	found->kernel += (word >= DIRECT_MAP && word < 0xffffff0000000000) ||
 			 (word >= 0xffffffff81000000 && word < 0xffffffffff000000);
 	found->physical += word == self->physical;
-	found->neighbour += word / PAGE == NEIGHBOUR_CODE / PAGE ||
+	found->neighbour += word / PAGE_BYTES == NEIGHBOUR_CODE / PAGE_BYTES ||
 			    word == self->neighbour * 0x100000001ULL;
 }
 
+#ifdef __x86_64__
 /* Addresses in a trace are compressed, so libipt has to find them. */
 static void inspect_trace(__u8 *bytes, size_t size, FIXTURE_DATA(privacy) *self,
 			  struct findings *found)
@@ -234,6 +280,7 @@ static void inspect_trace(__u8 *bytes, size_t size, FIXTURE_DATA(privacy) *self,
 	if (status != -pte_eos)
 		abort();
 }
+#endif
 
 static struct findings record_and_scan(FIXTURE_DATA(privacy) *self,
 				       const struct _fixture_variant_privacy *variant,
@@ -251,12 +298,14 @@ static struct findings record_and_scan(FIXTURE_DATA(privacy) *self,
 	if (waitpid(child, &status, 0) != child || status || fstat(out, &file))
 		abort();
 
-	self->physical = physical_address(self->word);
+	self->physical = physical_address((__u64)self->word);
 	bytes = mmap(NULL, file.st_size, PROT_READ, MAP_SHARED, out, 0);
+#ifdef __x86_64__
 	if (!variant->fields) {
 		inspect_trace(bytes, file.st_size, self, &found);
 		return found;
 	}
+#endif
 	for (off_t at = 0; at < file.st_size; at += sizeof(__u64))
 		inspect(*(const __u64 *)(bytes + at), self, &found);
 	return found;

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <asm/perf_regs.h>
 #include <err.h>
 #include <errno.h>
 #include <libmnl/libmnl.h>
@@ -22,9 +21,8 @@
 #define DATA_BYTES	(5 * PAGE_BYTES)
 #define AUX_BYTES	(4 * PAGE_BYTES)
 #define SESSION_PERIOD	stress_amount(2000000, 200000)
-#define GENERAL_REGS	0xff0fff
 
-const char *const pmu_names[NR_PMUS] = { "ext_lbr", "ext_ibs", "ext_pt" };
+const char *const pmu_names[] = { "ext_lbr", "ext_ibs", "ext_pt" };
 
 static int take_family(const struct nlattr *attr, void *data)
 {
@@ -162,7 +160,7 @@ struct perf_event_attr recording_attr(int pmu, __u64 period)
 {
 	__u64 common = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_PERIOD;
 	__u64 moved = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_INTR;
-	const __u64 fields[NR_PMUS] = {
+	const __u64 fields[PT + 1] = {
 		[LBR] = moved | PERF_SAMPLE_BRANCH_STACK,
 		[IBS] = moved | PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT |
 			PERF_SAMPLE_RAW,
@@ -294,8 +292,10 @@ bool session_stop(struct session *session)
 
 	kill(session->pid, SIGKILL);
 	child_status(session->pid);
-	printf("# windows: %llu (ext_lbr %llu, ext_ibs %llu, ext_pt %llu)\n", total,
-	       session->windows[LBR], session->windows[IBS], session->windows[PT]);
+	printf("# windows: %llu", total);
+	for (int pmu = 0; pmu < NR_PMUS; pmu++)
+		printf(", %s %llu", pmu_names[pmu], session->windows[pmu]);
+	printf("\n");
 	fflush(stdout);
 	return total && module_idle();
 }

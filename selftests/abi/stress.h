@@ -7,18 +7,10 @@
 #include "uapi/pmu_ext.h"
 
 #define MAX_CPUS	8
-#define PAGE_BYTES	4096
 
-/* The address of a label in the file's own assembly. */
-#define LABEL(name) ({							\
-	char *address;							\
-	asm("lea " #name "(%%rip), %0" : "=r" (address));		\
-	address;							\
-})
+enum { LBR, IBS, PT, NR_PMUS = ON_X86 ? PT + 1 : PT };
 
-enum { LBR, IBS, PT, NR_PMUS };
-
-extern const char *const pmu_names[NR_PMUS];
+extern const char *const pmu_names[];
 
 /* One PMU's totals since the module was loaded. */
 struct counters {

@@ -3,6 +3,7 @@
  * trigger=, against the stand-in core PMU, which stays loaded for the rest of the boot.
  *
  * guest: --param dropin=2 --vendor intel --env STAND_IN=1
+ * arm64 guest: --env STAND_IN=1
  */
 #include <sys/ioctl.h>
 #include <sys/wait.h>
@@ -96,7 +97,7 @@ FIXTURE(trigger)
 
 FIXTURE_SETUP(trigger)
 {
-	if (pmu_type("cpu_core") < 0)
+	if (access(STAND_IN, F_OK))
 		ASSERT_EQ(system("insmod \"$MODULES/stand_in_pmu.ko\""), 0);
 	await_no_counters();
 }
@@ -105,9 +106,9 @@ FIXTURE_TEARDOWN(trigger)
 {
 }
 
-TEST_F(trigger, overflows_in_nmi_context_give_true_windows)
+TEST_F(trigger, overflows_give_true_windows)
 {
-	int overflows = stand_in(STAND_IN "nmi_overflows");
+	int overflows = stand_in(STAND_IN "overflows");
 
 	for (unsigned int trigger = 1; trigger < PMU_EXT_NR_TRIGGERS; trigger++) {
 		struct watch *watch = describe("ext_lbr", trigger, 4 * PERIOD);
@@ -125,7 +126,7 @@ TEST_F(trigger, overflows_in_nmi_context_give_true_windows)
 		}
 		stop(watch);
 	}
-	EXPECT_GE(stand_in(STAND_IN "nmi_overflows"), overflows + 3 * SAMPLES);
+	EXPECT_GE(stand_in(STAND_IN "overflows"), overflows + 3 * SAMPLES);
 	await_no_counters();
 }
 
@@ -195,17 +196,22 @@ TEST_F(trigger, a_frequency_is_left_to_the_counter)
 	EXPECT_GE(stand_in(STAND_IN "open_events"), 1);
 }
 
-TEST_F(trigger, the_other_two_pmus)
+TEST_F(trigger, ext_ibs)
 {
 	struct watch *ibs = describe("ext_ibs", PMU_EXT_TRIGGER_BRANCHES, PERIOD);
-	struct watch *pt = describe("ext_pt", PMU_EXT_TRIGGER_BRANCHES, 1);
-	unsigned char packet[2];
 
 	ASSERT_EQ(start(ibs, 0, -1), 0);
 	EXPECT_EQ(await(ibs)->period % PERIOD, 0);
-	stop(ibs);
-	await_no_counters();
+}
 
+TEST_F(trigger, ext_pt)
+{
+	unsigned char packet[2];
+	struct watch *pt;
+
+	if (!ON_X86)
+		SKIP(return, "arm64 has no ext_pt");
+	pt = describe("ext_pt", PMU_EXT_TRIGGER_BRANCHES, 1);
 	PMU_EXT_TERM_SET(&pt->attr, PMU_EXT_PT_INTERVAL, PERIOD);
 	pt->attr.disabled = 1;
 	ASSERT_EQ(start(pt, 0, -1), 0);
@@ -291,7 +297,7 @@ TEST_F(trigger, counters_follow_cpu_hotplug)
 
 TEST_F(trigger, closing_while_overflows_arrive)
 {
-	int overflows = stand_in(STAND_IN "nmi_overflows");
+	int overflows = stand_in(STAND_IN "overflows");
 
 	for (int round = 0; round < 40; round++) {
 		struct watch *watch = on_branches(20000 + round % 3);
@@ -301,7 +307,7 @@ TEST_F(trigger, closing_while_overflows_arrive)
 		stop(watch);
 	}
 	await_no_counters();
-	EXPECT_GT(stand_in(STAND_IN "nmi_overflows"), overflows);
+	EXPECT_GT(stand_in(STAND_IN "overflows"), overflows);
 }
 
 TEST_F(trigger, refusals_name_their_cause)
@@ -335,7 +341,7 @@ TEST_F(trigger, drop_in_leaves_cycles_and_the_name_cpu_to_a_core_pmu)
 
 	ASSERT_EQ(system("reload-module dropin=2"), 0);
 	EXPECT_EQ(pmu_type("cpu"), -1);
-	EXPECT_GE(pmu_type("ibs_op"), 0);
+	EXPECT_EQ(pmu_type("ibs_op") >= 0, ON_X86);
 
 	cycles->attr.type = PERF_TYPE_HARDWARE;
 	EXPECT_EQ(start(cycles, 0, -1), -EOPNOTSUPP);
@@ -351,8 +357,11 @@ TEST_F(trigger, drop_in_leaves_cycles_and_the_name_cpu_to_a_core_pmu)
 
 TEST_F(trigger, beside_trace_hardware_ext_pt_needs_privilege)
 {
-	struct perf_event_attr pt = pmu_attr("ext_pt", 1, 0), lbr = pmu_attr("ext_lbr", 0, 0);
+	struct perf_event_attr pt, lbr = pmu_attr("ext_lbr", 0, 0);
 
+	if (!ON_X86)
+		SKIP(return, "arm64 has no ext_pt");
+	pt = pmu_attr("ext_pt", 1, 0);
 	EXPECT_GE(perf_open_self(&pt), 0);
 	become_nobody();
 	EXPECT_EQ(perf_open_self(&pt), -EACCES);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Windows read the thread's vector state rightly, and never change it. */
-#include <asm/perf_regs.h>
-#include <cpuid.h>
 #include <signal.h>
+#include <sys/auxv.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <ucontext.h>
 
 #include <kselftest_harness.h>
@@ -17,6 +17,23 @@
 #define TIMEOUT		200
 #define ROUNDS		20000
 
+struct image {
+	unsigned char bytes[4096];
+} __attribute__((aligned(64)));
+
+/* Not on the stack, which the loops below move. */
+static struct image before, after;
+
+/* Where the thread really went in each round. */
+static unsigned char path[ROUNDS + 1];
+static unsigned long pads;
+
+#ifdef __x86_64__
+
+#include <cpuid.h>
+
+#define ROUND_REG	PERF_REG_X86_R12
+#define JUMP_BYTES	2
 #define COMPONENTS	0xe7
 #define AT_MXCSR	24
 #define AT_XMM		160
@@ -29,11 +46,15 @@
 #define MXCSR_UP	0x5f80
 #define MXCSR_PENDING	0x003f		/* every exception unmasked, and flagged */
 
-struct image {
-	unsigned char bytes[4096];
-} __attribute__((aligned(64)));
+static const unsigned int held_modes[] = {
+	MXCSR_DEFAULT, MXCSR_UNMASKED, MXCSR_ALL_MODES, MXCSR_PENDING
+};
 
-enum width { SSE, AVX, EVEX };
+static const unsigned int steering_modes[] = { MXCSR_DEFAULT, MXCSR_UP, MXCSR_ALL_MODES };
+
+#define STOPPING_MODE	MXCSR_UNMASKED
+
+enum width { BASE, AVX, EVEX };
 
 #define LOAD_STATE	"mov $0xe7, %%eax; xor %%edx, %%edx; xrstor64 %[in]\n"
 #define SAVE_STATE	"mov $0xe7, %%eax; xor %%edx, %%edx; xsave64 %[out]\n" \
@@ -62,10 +83,6 @@ static void hold(const struct image *in, struct image *out, enum width width)
 		     : [rounds] "+&r" (rounds), [out] "=m" (*out)
 		     : [in] "m" (*in), [width] "r" (width) : CLOBBERS);
 }
-
-/* Where the thread really went in each round. */
-static unsigned char path[ROUNDS + 1];
-static unsigned long pads;
 
 /*
  * Each round stirs all the registers, divides in the thread's rounding mode, and
@@ -111,11 +128,6 @@ static void divide(const struct image *in, struct image *out)
 		     : [rounds] "+r" (rounds), [out] "=m" (*out) : [in] "m" (*in) : CLOBBERS);
 }
 
-static void skip_division(int number, siginfo_t *info, void *context)
-{
-	((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] += 4;
-}
-
 static bool cpu_has(enum width width)
 {
 	unsigned int a, b, c, d;
@@ -125,9 +137,6 @@ static bool cpu_has(enum width width)
 		return __builtin_cpu_supports("avx512bw");
 	return width == AVX ? __builtin_cpu_supports("avx2") : c & bit_OSXSAVE;
 }
-
-/* Not on the stack, which the loops above move. */
-static struct image before, after;
 
 /* Every byte has a value that makes the doubles normal numbers. */
 static void fill_image(struct image *image, unsigned int mxcsr)
@@ -159,6 +168,140 @@ static bool same_state(const struct image *a, const struct image *b)
 	       !memcmp(a->bytes + AT_XMM, b->bytes + AT_XMM, XMM_SIZE);
 }
 
+/* A VEX instruction would clear the top halves of AVX-512's registers. */
+static enum width held_width(void)
+{
+	return cpu_has(AVX) && !cpu_has(EVEX) ? AVX : BASE;
+}
+
+#define LAST_HELD_BYTE	(AT_XMM + XMM_SIZE - 1)
+
+#else
+
+#define ROUND_REG	PERF_REG_ARM64_X12
+#define JUMP_BYTES	4
+#define AT_PREDICATES	2048
+#define AT_FPCR		3072
+#define LAST_HELD_BYTE	(32 * 16 - 1)
+
+#define FPCR_UP		(1 << 22)
+#define FPCR_TO_ZERO	(3 << 22)
+#define FPCR_FLUSH	(1 << 24)
+
+static const unsigned int held_modes[] = { 0, FPCR_TO_ZERO, FPCR_FLUSH };
+static const unsigned int steering_modes[] = { 0, FPCR_UP, FPCR_TO_ZERO };
+
+#define STOPPING_MODE	FPCR_FLUSH
+
+enum width { BASE, SVE };
+
+#define LOW_REGISTERS	"1,2,3,4,5,6,7,8,9,10,11,12,13,14,15"
+#define EACH_REGISTER	".irp r," LOW_REGISTERS ",16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
+
+asm(".arch_extension sve\n"
+".macro move_state op, image, sve\n"
+"	add x9, \\image, 2048\n"
+"	cbz \\sve, 8f\n"
+"	\\op z0, [\\image]\n"
+	EACH_REGISTER "\\op z\\r, [\\image, \\r, mul vl]; .endr\n"
+"	.irp r,0," LOW_REGISTERS "; \\op p\\r, [x9, \\r, mul vl]; .endr\n"
+"	b 9f\n"
+"8:	\\op q0, [\\image]\n"
+	EACH_REGISTER "\\op q\\r, [\\image, \\r * 16]; .endr\n"
+"9:\n"
+".endm");
+
+#define LOAD_STATE	".arch_extension sve; move_state ldr, %[in], %w[width]\n" \
+			"ldr x9, [%[in], 3072]; msr fpcr, x9\n"
+#define SAVE_STATE	"move_state str, %[out], %w[width]\n" \
+			"mrs x9, fpcr; str x9, [%[out], 3072]; msr fpcr, xzr\n"
+#define CLOBBERS	"x9", "x10", "x12", "x13", "cc", "memory", "v0", "v1", "v2", "v3", "v4", \
+			"v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", \
+			"v16", "v17", "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", \
+			"v26", "v27", "v28", "v29", "v30", "v31"
+
+/* A write to one of NEON's registers would clear the rest of SVE's, so these only read. */
+static void hold(const struct image *in, struct image *out, enum width width)
+{
+	asm volatile(LOAD_STATE "mov w12, 0\n"
+		     "1:" EACH_REGISTER "umov x9, v\\r\\().d[1]; .endr\n"
+		     "adr x9, 2f; br x9\n"
+		     "2: add w12, w12, 1; cmp w12, %w[rounds]; b.lo 1b\n"
+		     SAVE_STATE
+		     : : [in] "r" (in), [out] "r" (out), [width] "r" (width), [rounds] "r" (ROUNDS)
+		     : CLOBBERS);
+}
+
+/*
+ * As on x86; x12 counts the jumps. SVE's registers steer by a byte that moves through the
+ * whole of a vector, stored under a predicate.
+ */
+static void steer(const struct image *in, struct image *out, enum width width)
+{
+	static unsigned char bytes[32] __attribute__((aligned(16)));
+
+	asm volatile(LOAD_STATE "adr x13, 4f; str x13, [%[pads]]; mov x12, 0\n"
+		     "1: cbz %w[width], 2f\n"
+		     "stp xzr, xzr, [%[bytes]]; stp xzr, xzr, [%[bytes], 16]\n"
+		     "st1b z31.b, p7, [%[bytes]]; st1b z9.b, p1, [%[bytes]]\n"
+		     "and x9, x12, 31; ldrb w9, [%[bytes], x9]; add x9, x9, x12; b 3f\n"
+		     "2:" EACH_REGISTER "add v0.4s, v0.4s, v\\r\\().4s; .endr\n"
+		     "ext v0.16b, v0.16b, v0.16b, 4; fmov w9, s0\n"
+		     "scvtf d1, w9; fmov d2, 3.0; fdiv d1, d1, d2; fmov x10, d1\n"
+		     "add w9, w10, w9, lsr 9\n"
+		     "3: and x9, x9, 15; add x12, x12, 1; strb w9, [%[path], x12]\n"
+		     "add x9, x13, x9, lsl 3; br x9\n"
+		     "4: .rept 16; b 5f; nop; .endr\n"
+		     "5: cmp w12, %w[rounds]; b.lo 1b\n"
+		     SAVE_STATE
+		     : : [in] "r" (in), [out] "r" (out), [width] "r" (width), [rounds] "r" (ROUNDS),
+			 [pads] "r" (&pads), [path] "r" (path), [bytes] "r" (bytes)
+		     : CLOBBERS);
+}
+
+/* Each round divides, and then takes the only indirect jump. */
+static void divide(const struct image *in, struct image *out)
+{
+	enum width width = BASE;
+
+	asm volatile(LOAD_STATE "mov w12, 0\n"
+		     "1: fdiv d0, d1, d2; adr x9, 2f; br x9\n"
+		     "2: mov w9, 50; 3: subs w9, w9, 1; b.ne 3b\n"
+		     "add w12, w12, 1; cmp w12, %w[rounds]; b.lo 1b\n"
+		     SAVE_STATE
+		     : : [in] "r" (in), [out] "r" (out), [width] "r" (width), [rounds] "r" (ROUNDS)
+		     : CLOBBERS);
+}
+
+static bool cpu_has(enum width width)
+{
+	return getauxval(AT_HWCAP) & (width == SVE ? HWCAP_SVE : HWCAP_ASIMD);
+}
+
+static enum width held_width(void)
+{
+	return cpu_has(SVE) ? SVE : BASE;
+}
+
+static void fill_image(struct image *image, unsigned int fpcr)
+{
+	memset(image, 0, sizeof(*image));
+	for (int i = 0; i < AT_FPCR; i++)
+		image->bytes[i] = i < AT_PREDICATES ? 1 + random() % 126 : random();
+	memcpy(image->bytes + AT_FPCR, &fpcr, sizeof(fpcr));
+}
+
+static bool same_state(const struct image *a, const struct image *b)
+{
+	size_t size = cpu_has(SVE) ? prctl(PR_SVE_GET_VL) & PR_SVE_VL_LEN_MASK : 0;
+
+	return !memcmp(a->bytes, b->bytes, 32 * (size ?: 16)) &&
+	       !memcmp(a->bytes + AT_PREDICATES, b->bytes + AT_PREDICATES, 16 * size / 8) &&
+	       !memcmp(a->bytes + AT_FPCR, b->bytes + AT_FPCR, 8);
+}
+
+#endif
+
 FIXTURE(vectors) {
 	struct perf_event_attr attr;
 	struct ring ring;
@@ -167,11 +310,11 @@ FIXTURE(vectors) {
 
 FIXTURE_SETUP(vectors)
 {
-	if (!cpu_has(SSE))
+	if (!cpu_has(BASE))
 		SKIP(return, "this CPU lacks XSAVE");
 	self->attr = pmu_attr("ext_lbr", PERIOD_NS,
 			      PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_REGS_INTR);
-	self->attr.sample_regs_intr = 1ULL << PERF_REG_X86_R12;
+	self->attr.sample_regs_intr = 1ULL << ROUND_REG;
 	self->attr.branch_sample_type = PERF_SAMPLE_BRANCH_IND_JUMP | PERF_SAMPLE_BRANCH_USER;
 	PMU_EXT_TERM_SET(&self->attr, PMU_EXT_LBR_DEPTH, DEPTH);
 	self->fd = perf_open_self(&self->attr);
@@ -192,29 +335,24 @@ static void set_sampling(int fd, bool on)
 
 TEST_F_TIMEOUT(vectors, registers_survive_thousands_of_windows, TIMEOUT)
 {
-	static const unsigned int modes[] = {
-		MXCSR_DEFAULT, MXCSR_UNMASKED, MXCSR_ALL_MODES, MXCSR_PENDING
-	};
-	/* A VEX instruction would clear the top halves of AVX-512's registers. */
-	enum width width = cpu_has(AVX) && !cpu_has(EVEX) ? AVX : SSE;
 	struct sample sample;
 	unsigned int i, full;
 
-	for (i = 0; i < ARRAY_SIZE(modes); i++) {
-		fill_image(&before, modes[i]);
+	for (i = 0; i < ARRAY_SIZE(held_modes); i++) {
+		fill_image(&before, held_modes[i]);
 		for (full = 0; full < 600;) {
 			set_sampling(self->fd, true);
-			hold(&before, &after, width);
+			hold(&before, &after, held_width());
 			set_sampling(self->fd, false);
 			ASSERT_TRUE(same_state(&before, &after))
-				TH_LOG("with MXCSR %#x", modes[i]);
+				TH_LOG("in mode %#x", held_modes[i]);
 			while (ring_next_sample(&self->ring, &self->attr, &sample))
 				full += sample.nr_branches == DEPTH &&
 					sample.branches[0].from == sample.branches[DEPTH - 1].from;
 		}
 	}
 
-	after.bytes[AT_XMM + XMM_SIZE - 1] ^= 1;
+	after.bytes[LAST_HELD_BYTE] ^= 1;
 	EXPECT_FALSE(same_state(&before, &after))
 		TH_LOG("a planted change went unnoticed");
 }
@@ -252,14 +390,13 @@ static void judge(const struct sample *sample, struct verdict *verdict)
 static void check_steering(struct __test_metadata *_metadata, FIXTURE_DATA(vectors) *self,
 			   enum width width)
 {
-	static const unsigned int modes[] = { MXCSR_DEFAULT, MXCSR_UP, MXCSR_ALL_MODES };
 	struct verdict verdict = {};
 	struct sample sample;
 	unsigned int i;
 
 	memset(path, 0, sizeof(path));
-	for (i = 0; verdict.windows < 300 || i < ARRAY_SIZE(modes); i++) {
-		fill_image(&before, modes[i % ARRAY_SIZE(modes)]);
+	for (i = 0; verdict.windows < 300 || i < ARRAY_SIZE(steering_modes); i++) {
+		fill_image(&before, steering_modes[i % ARRAY_SIZE(steering_modes)]);
 		set_sampling(self->fd, true);
 		steer(&before, &after, width);
 		set_sampling(self->fd, false);
@@ -272,11 +409,12 @@ static void check_steering(struct __test_metadata *_metadata, FIXTURE_DATA(vecto
 	EXPECT_EQ(verdict.planted_caught, verdict.right);
 }
 
-TEST_F_TIMEOUT(vectors, xmm_registers_and_rounding_steer_windows, TIMEOUT)
+TEST_F_TIMEOUT(vectors, registers_and_rounding_steer_windows, TIMEOUT)
 {
-	check_steering(_metadata, self, SSE);
+	check_steering(_metadata, self, BASE);
 }
 
+#ifdef __x86_64__
 TEST_F_TIMEOUT(vectors, ymm_registers_steer_windows, TIMEOUT)
 {
 	if (!cpu_has(AVX))
@@ -290,33 +428,49 @@ TEST_F_TIMEOUT(vectors, zmm_and_opmask_registers_steer_windows, TIMEOUT)
 		SKIP(return, "this CPU lacks AVX-512");
 	check_steering(_metadata, self, EVEX);
 }
+#else
+TEST_F_TIMEOUT(vectors, sve_registers_of_each_length_steer_windows, TIMEOUT)
+{
+	if (!cpu_has(SVE))
+		SKIP(return, "this CPU lacks SVE");
+	for (int bytes = 16; bytes <= 32; bytes += 16) {
+		ASSERT_EQ(prctl(PR_SVE_SET_VL, bytes), bytes);
+		check_steering(_metadata, self, SVE);
+	}
+}
+#endif
+
+static void skip_division(int number, siginfo_t *info, void *context)
+{
+	CONTEXT_IP((ucontext_t *)context) += 4;
+}
 
 /* Of 100 windows, how many got past a division. QEMU's TCG itself never traps on one. */
-static unsigned int count_passing(FIXTURE_DATA(vectors) *self, unsigned int mxcsr)
+static unsigned int count_passing(FIXTURE_DATA(vectors) *self, unsigned int mode)
 {
 	unsigned int windows = 0, passing = 0;
 	struct sample sample;
 
-	fill_image(&before, mxcsr);
+	fill_image(&before, mode);
 	while (windows < 100) {
 		set_sampling(self->fd, true);
 		divide(&before, &after);
 		set_sampling(self->fd, false);
 		for (; ring_next_sample(&self->ring, &self->attr, &sample); windows++)
 			passing += sample.nr_branches > 1 &&
-				   sample.branches[0].to == sample.branches[0].from + 2 &&
+				   sample.branches[0].to == sample.branches[0].from + JUMP_BYTES &&
 				   sample.branches[0].from == sample.branches[1].from;
 	}
 	return passing;
 }
 
-TEST_F_TIMEOUT(vectors, windows_stop_at_an_unmasked_exception, TIMEOUT)
+TEST_F_TIMEOUT(vectors, windows_stop_in_a_mode_that_they_cannot_follow, TIMEOUT)
 {
 	struct sigaction action = { .sa_sigaction = skip_division, .sa_flags = SA_SIGINFO };
 
 	sigaction(SIGFPE, &action, NULL);
-	EXPECT_GT(count_passing(self, MXCSR_DEFAULT), 50);
-	EXPECT_EQ(count_passing(self, MXCSR_UNMASKED), 0);
+	EXPECT_GT(count_passing(self, held_modes[0]), 50);
+	EXPECT_EQ(count_passing(self, STOPPING_MODE), 0);
 }
 
 TEST_HARNESS_MAIN

@@ -16,7 +16,11 @@
 static void mark(void)
 {
 	/* The plugin looks only at the target of a branch. */
+#ifdef __x86_64__
 	asm volatile("jmp 1f; 1: .ascii \"" MARK "\"");
+#else
+	asm volatile("b 1f; 1: .ascii \"" ARM64_MARK "\"");
+#endif
 }
 
 int main(int argc, char **argv)

@@ -13,8 +13,8 @@ static int __init light_sleep_init(void)
 	/* The 9p root would not survive a reset of its device. */
 	for_each_pci_dev(device)
 		dev_pm_syscore_device(&device->dev, true);
-	/* The RTC's driver counts on an ACPI event, which QEMU raises only in S3. */
-	return enable_irq_wake(RTC_INTERRUPT);
+	/* x86's RTC driver counts on an ACPI event, which QEMU raises only in S3. */
+	return IS_ENABLED(CONFIG_X86) ? enable_irq_wake(RTC_INTERRUPT) : 0;
 }
 module_init(light_sleep_init);
 

@@ -48,9 +48,9 @@ MODULE_PARM_DESC(counts_kernel, "Whether the last event asked to count kernel mo
 module_param(counts_guests, int, 0444);
 MODULE_PARM_DESC(counts_guests, "Whether the last event asked to count guests");
 
-static atomic_t nmi_overflows, open_events;
-module_param_named(nmi_overflows, nmi_overflows.counter, int, 0444);
-MODULE_PARM_DESC(nmi_overflows, "Overflows delivered in NMI context");
+static atomic_t overflows, open_events;
+module_param_named(overflows, overflows.counter, int, 0444);
+MODULE_PARM_DESC(overflows, "Overflows delivered, on x86 only those in NMI context");
 module_param_named(open_events, open_events.counter, int, 0444);
 MODULE_PARM_DESC(open_events, "Events that exist now");
 
@@ -92,8 +92,8 @@ static void overflow(struct perf_event *event, struct pt_regs *regs)
 		hw->interrupts = READ_ONCE(throttles) ? U64_MAX : 0;
 		event->overflow_handler(event, &data, regs);
 		hw->interrupts = 0;
-		if (in_nmi())
-			atomic_inc(&nmi_overflows);
+		if (in_nmi() || !IS_ENABLED(CONFIG_X86))
+			atomic_inc(&overflows);
 	}
 }
 

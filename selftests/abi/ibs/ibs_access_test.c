@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Every sample of ext_ibs, against code whose every access is known. */
 // timeout: 600
-#include <asm/perf_regs.h>
+// quick arm64: yes
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -11,8 +11,6 @@
 
 #define ARRAY_BYTES	(64 * 1024L)
 #define STRIDE		72
-#define SMALL_PAGE	4096
-#define HUGE_PAGE	(2048 * 1024L)
 #define SAMPLES		600
 #define TIMEOUT_S	200
 
@@ -25,7 +23,7 @@
 #define TEXT(x)		#x
 #define NUMBER(x)	TEXT(x)
 
-/* One instruction of a walk. It reaches the array at %rcx plus the offset. */
+/* One instruction of a walk. It reaches the array at INDEX_REG plus the offset. */
 struct site {
 	__u64 ip;
 	__u64 kind;	/* PERF_MEM_OP_* bits, and the lock */
@@ -39,7 +37,18 @@ struct site {
 	".quad 0b, " NUMBER(kind) ", " #offset ", " #width "\n"			\
 	".popsection\n"
 
+struct walk {
+	char *array;
+	__u64 page_size;
+	const struct site *sites;
+};
+
+static __thread char thread_array[ARRAY_BYTES] __attribute__((aligned(8)));
+
+#ifdef __x86_64__
+
 #define NR_SITES	12
+#define INDEX_REG	PERF_REG_X86_CX
 
 /* Walks the array at %rdi in the SEGMENT of the moment, and gives the table of its sites. */
 #define WALK									\
@@ -59,14 +68,6 @@ struct site {
 	SITE(NONE, 0, 0, "jb 1b")						\
 	"vzeroupper"
 
-struct walk {
-	char *array;
-	__u64 page_size;
-	const struct site *sites;
-};
-
-static __thread char thread_array[ARRAY_BYTES];
-
 #define SEGMENT ""
 static void walk_array(void *arg)
 {
@@ -79,7 +80,7 @@ static void walk_array(void *arg)
 
 #undef SEGMENT
 #define SEGMENT "%%fs:"
-static void walk_through_fs(void *arg)
+static void walk_thread_local(void *arg)
 {
 	struct walk *walk = arg;
 
@@ -88,6 +89,50 @@ static void walk_through_fs(void *arg)
 		       [end] "i" (ARRAY_BYTES - STRIDE)
 		     : "rax", "rcx", "xmm0", "memory");
 }
+
+#else
+
+#define NR_SITES	13
+#define INDEX_REG	PERF_REG_ARM64_X1
+
+/* Walks the array at @start plus what @base puts in x2, and gives the table of its sites. */
+#define WALK(walk, start, base) ({ asm volatile(				\
+	".arch_extension lse\n"							\
+	".pushsection .data.sites, \"aw\"\n2:\n.popsection\n"			\
+	"adr %[sites], 2b; mov x1, 0; mov x4, %[array]\n1:\n"			\
+	SITE(NONE, 0, 0, base)							\
+	SITE(NONE, 0, 0, "add x2, x2, x4")					\
+	SITE(LOAD, 0, 1, "ldrb w0, [x2, x1]")					\
+	SITE(NONE, 0, 0, "add x2, x2, x1")					\
+	SITE(STORE, 1, 2, "sturh w0, [x2, 1]")					\
+	SITE(LOAD, 4, 4, "ldr w0, [x2, 4]")					\
+	SITE(STORE, 8, 8, "str x0, [x2, 8]")					\
+	SITE(LOAD, 16, 16, "ldr q0, [x2, 16]")					\
+	SITE(STORE, 64, 4, "str s0, [x2, 64]!")					\
+	SITE(LOCKED_UPDATE, 64, 4, "ldaddal w0, w0, [x2]")			\
+	SITE(NONE, 0, 0, "add x1, x1, " NUMBER(STRIDE))				\
+	SITE(NONE, 0, 0, "cmp x1, %[end]")					\
+	SITE(NONE, 0, 0, "b.lo 1b")						\
+	: [sites] "=&r" ((walk)->sites)						\
+	: [array] "r" (start), [end] "r" (ARRAY_BYTES - STRIDE)			\
+	: "x0", "x1", "x2", "x4", "v0", "cc", "memory"); })
+
+/* The pointer has a tag, which is no part of the address. */
+static void walk_array(void *arg)
+{
+	struct walk *walk = arg;
+
+	WALK(walk, walk->array, "mov x2, 0x5a << 56");
+}
+
+static void walk_thread_local(void *arg)
+{
+	struct walk *walk = arg;
+
+	WALK(walk, walk->array - (char *)__builtin_thread_pointer(), "mrs x2, tpidr_el0");
+}
+
+#endif
 
 /* The fields, where the kernel has them. */
 static __u64 page_sizes;
@@ -100,7 +145,7 @@ static struct perf_event_attr attr_with_every_field(void)
 	attr = ibs_attr(PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PHYS_ADDR |
 			PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_RAW | PERF_SAMPLE_REGS_INTR |
 			page_sizes);
-	attr.sample_regs_intr = 1 << PERF_REG_X86_CX;
+	attr.sample_regs_intr = 1 << INDEX_REG;
 	return attr;
 }
 
@@ -139,7 +184,7 @@ static const char *fault_in(const struct walk *walk, const struct site *site, __
 	__u64 addr = site->width ? (__u64)walk->array + sample->intr_regs[0] + site->offset : 0;
 	__u64 lock = site->kind == LOCKED_UPDATE ? PERF_MEM_LOCK_LOCKED : PERF_MEM_LOCK_NA;
 
-	if (!(sample->misc & PERF_RECORD_MISC_EXACT_IP))
+	if (ON_X86 && !(sample->misc & PERF_RECORD_MISC_EXACT_IP))
 		return "exact flag";
 	if (sample->intr_regs[0] % STRIDE || sample->addr != addr)
 		return "address";
@@ -150,9 +195,9 @@ static const char *fault_in(const struct walk *walk, const struct site *site, __
 	if (source.mem_lock != lock)
 		return "lock";
 	if (page_sizes && (sample->data_page_size != (addr ? walk->page_size : 0) ||
-			   sample->code_page_size != SMALL_PAGE))
+			   sample->code_page_size != PAGE_BYTES))
 		return "page size";
-	return fault_in_raw(site, sample);
+	return ON_X86 ? fault_in_raw(site, sample) : NULL;
 }
 
 /* Samples a walk until every site among @kinds has been seen, and checks all that come. */
@@ -164,7 +209,7 @@ static void check_walk(struct __test_metadata *_metadata, struct walk *walk, uns
 	struct sample sample;
 
 	if (walk->array == thread_array)
-		sampler.work = walk_through_fs;
+		sampler.work = walk_thread_local;
 	sampler.work(walk);
 	for (int i = 0; i < NR_SITES; i++)
 		unseen |= !!(walk->sites[i].kind & kinds) << i;
@@ -198,7 +243,7 @@ FIXTURE(ibs) {
 
 FIXTURE_SETUP(ibs)
 {
-	self->heap = (struct walk) { .array = calloc(1, ARRAY_BYTES), .page_size = SMALL_PAGE };
+	self->heap = (struct walk) { .array = calloc(1, ARRAY_BYTES), .page_size = PAGE_BYTES };
 }
 
 FIXTURE_TEARDOWN(ibs)
@@ -208,19 +253,19 @@ FIXTURE_TEARDOWN(ibs)
 
 TEST_F_TIMEOUT(ibs, on_the_heap, TIMEOUT_S)
 {
-	check_array(_metadata, self->heap.array, SMALL_PAGE);
+	check_array(_metadata, self->heap.array, PAGE_BYTES);
 }
 
 TEST_F_TIMEOUT(ibs, on_the_stack, TIMEOUT_S)
 {
-	char array[ARRAY_BYTES] = {};
+	char array[ARRAY_BYTES] __attribute__((aligned(8))) = {};
 
-	check_array(_metadata, array, SMALL_PAGE);
+	check_array(_metadata, array, PAGE_BYTES);
 }
 
 TEST_F_TIMEOUT(ibs, in_thread_local_storage, TIMEOUT_S)
 {
-	check_array(_metadata, thread_array, SMALL_PAGE);
+	check_array(_metadata, thread_array, PAGE_BYTES);
 }
 
 TEST_F_TIMEOUT(ibs, in_hugetlb_pages, TIMEOUT_S)
@@ -228,22 +273,22 @@ TEST_F_TIMEOUT(ibs, in_hugetlb_pages, TIMEOUT_S)
 	char *huge;
 
 	ASSERT_EQ(system("echo 2 >/proc/sys/vm/nr_hugepages"), 0);
-	huge = mmap(NULL, 2 * HUGE_PAGE, PROT_READ | PROT_WRITE,
+	huge = mmap(NULL, 2 * HUGE_BYTES, PROT_READ | PROT_WRITE,
 		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0);
 	ASSERT_NE(huge, MAP_FAILED);
-	check_array(_metadata, huge + HUGE_PAGE - ARRAY_BYTES / 2, HUGE_PAGE);
-	munmap(huge, 2 * HUGE_PAGE);
+	check_array(_metadata, huge + HUGE_BYTES - ARRAY_BYTES / 2, HUGE_BYTES);
+	munmap(huge, 2 * HUGE_BYTES);
 	EXPECT_EQ(system("echo 0 >/proc/sys/vm/nr_hugepages"), 0);
 }
 
 TEST_F_TIMEOUT(ibs, in_a_transparent_huge_page, TIMEOUT_S)
 {
-	char *huge = aligned_alloc(HUGE_PAGE, HUGE_PAGE);
+	char *huge = aligned_alloc(HUGE_BYTES, HUGE_BYTES);
 
-	if (madvise(huge, HUGE_PAGE, MADV_HUGEPAGE))
+	if (madvise(huge, HUGE_BYTES, MADV_HUGEPAGE))
 		SKIP(return, "this kernel has no transparent huge pages");
-	memset(huge, 1, HUGE_PAGE);
-	check_array(_metadata, huge + HUGE_PAGE / 2, HUGE_PAGE);
+	memset(huge, 1, HUGE_BYTES);
+	check_array(_metadata, huge + HUGE_BYTES / 2, HUGE_BYTES);
 	free(huge);
 }
 
@@ -276,12 +321,13 @@ TEST_F_TIMEOUT(ibs, the_check_finds_planted_faults, TIMEOUT_S)
 	EXPECT_EQ(fault_in(&self->heap, &site, LOAD, &good), NULL);
 	EXPECT_STREQ(fault_in(&self->heap, &site, STORE, &good), "kind");
 	bad = good;
-	bad.phys_addr += SMALL_PAGE;
+	bad.phys_addr += PAGE_BYTES;
 	EXPECT_STREQ(fault_in(&self->heap, &site, LOAD, &bad), "physical address");
 	bad.addr += STRIDE;
 	EXPECT_STREQ(fault_in(&self->heap, &site, LOAD, &bad), "address");
 	site.width *= 2;
-	EXPECT_STREQ(fault_in(&self->heap, &site, LOAD, &good), "width");
+	if (ON_X86)
+		EXPECT_STREQ(fault_in(&self->heap, &site, LOAD, &good), "width");
 }
 
 static int often[3 * 1024], seldom[1024];

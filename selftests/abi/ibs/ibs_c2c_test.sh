@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Runs the commands of Documentation/guide/false-sharing.rst, and checks what it says of them.
+# x86 only: the guide needs a compiler and x86's PMU names; ibs_perf_test has c2c for arm64
 # timeout: 600
 . "$ROOT/selftests/lib/tap.sh"
 

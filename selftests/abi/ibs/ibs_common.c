@@ -10,7 +10,6 @@
 #define PERIOD_NS	250000
 #define SHORT_BUDGET	40
 #define PATIENCE_MS	120000
-#define PAGE_BYTES	4096
 #define PAGEMAP_FRAME	((1ULL << 55) - 1)
 
 struct perf_event_attr ibs_attr(__u64 sample_type)
@@ -57,8 +56,11 @@ void sampler_close(struct sampler *sampler)
 
 struct pmu_ext_ibs_raw raw_of(const struct sample *sample)
 {
-	struct pmu_ext_ibs_raw raw;
+	struct pmu_ext_ibs_raw raw = {};
 
+	/* perf core gives four bytes of zeros for a PMU that has no raw data. */
+	if (!ON_X86 && sample->raw_size == 4)
+		return raw;
 	/* The capability word and eight registers, as from the kernel's own driver. */
 	if (sample->raw_size != 4 + 8 * 8)
 		errx(1, "%u bytes of raw data", sample->raw_size);

@@ -49,7 +49,7 @@ void sampler_close(struct sampler *sampler);
  * raw_of() - The registers in a sample; dies if they have the wrong size.
  * @sample: one with PERF_SAMPLE_RAW
  *
- * Return: a copy.
+ * Return: a copy; zeros on arm64, which has none.
  */
 struct pmu_ext_ibs_raw raw_of(const struct sample *sample);
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The fields, names, privileges and refusals of ext_ibs. */
-#include <asm/perf_regs.h>
 #include <stdlib.h>
 
 #include <kselftest_harness.h>
@@ -19,7 +18,11 @@ static void load_word(void *arg)
 {
 	long count = 200000;
 
+#ifdef __x86_64__
 	asm volatile("1: movq %1, %%rax; decq %0; jnz 1b" : "+r" (count) : "m" (word) : "rax");
+#else
+	asm volatile("1: ldr x9,%1; sub %0,%0,1; cbnz %0,1b" : "+r" (count) : "m" (word) : "x9");
+#endif
 }
 
 static void call_the_kernel(void *arg)
@@ -76,8 +79,8 @@ TEST(each_newer_field_is_right_alone)
 	if (!known_fields(PERF_SAMPLE_WEIGHT_STRUCT))
 		SKIP(return, "this kernel has no page sizes and no structured weight");
 	word++;
-	EXPECT_TRUE(alone_gives(PERF_SAMPLE_DATA_PAGE_SIZE, MEMBER(data_page_size), 4096));
-	EXPECT_TRUE(alone_gives(PERF_SAMPLE_CODE_PAGE_SIZE, MEMBER(code_page_size), 4096));
+	EXPECT_TRUE(alone_gives(PERF_SAMPLE_DATA_PAGE_SIZE, MEMBER(data_page_size), PAGE_BYTES));
+	EXPECT_TRUE(alone_gives(PERF_SAMPLE_CODE_PAGE_SIZE, MEMBER(code_page_size), PAGE_BYTES));
 	EXPECT_TRUE(alone_gives(PERF_SAMPLE_WEIGHT_STRUCT, MEMBER(weight), 0));
 }
 
@@ -107,8 +110,11 @@ static struct pmu_ext_ibs_raw raw_of_word(void)
 
 TEST(raw_data_alone_has_the_physical_address_for_root)
 {
-	struct pmu_ext_ibs_raw raw = raw_of_word();
+	struct pmu_ext_ibs_raw raw;
 
+	if (!ON_X86)
+		SKIP(return, "the raw data is that of an x86 CPU");
+	raw = raw_of_word();
 	EXPECT_TRUE(raw.caps == 0x8a5);
 	EXPECT_TRUE(raw.regs.phys_addr == physical_address((__u64)&word));
 	EXPECT_TRUE(raw.regs.data3 & PMU_EXT_IBS_DATA3_PHYS_VALID);
@@ -125,7 +131,7 @@ TEST(a_user_sees_no_physical_or_kernel_address)
 	attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_RAW;
 	attr.exclude_kernel = 0;
 	EXPECT_EQ(perf_open_self(&attr), -EACCES);
-	EXPECT_TRUE(raw_of_word().regs.phys_addr == 0);
+	EXPECT_TRUE(!ON_X86 || raw_of_word().regs.phys_addr == 0);
 
 	attr.exclude_kernel = 1;
 	sampler_open(&sampler, &attr);
@@ -156,7 +162,7 @@ TEST(a_tick_in_the_kernel_has_no_address_and_is_not_exact)
 		ASSERT_EQ(sample.misc, PERF_RECORD_MISC_KERNEL);
 		ASSERT_EQ(sample.addr | sample.phys_addr, 0);
 		ASSERT_EQ(sample.data_src, NO_ACCESS);
-		ASSERT_TRUE(raw_of(&sample).regs.data == PMU_EXT_IBS_DATA_RIP_INVALID);
+		ASSERT_TRUE(!ON_X86 || raw_of(&sample).regs.data == PMU_EXT_IBS_DATA_RIP_INVALID);
 	}
 }
 
@@ -182,7 +188,12 @@ static struct {
 	long words[2];
 } calls;
 
-/* Calls one leaf from two places, which leave their index in %rcx. */
+/* Calls one leaf from two places, which leave their index in CALLER_REG. */
+#ifdef __x86_64__
+
+#define CALLER_REG	PERF_REG_X86_CX
+#define LEAF_PUSHES	8
+
 static __attribute__((naked)) void call_from_two_places(void *arg)
 {
 	asm("leaq 2f(%rip), %rax; movq %rax, (%rdi)\n"
@@ -194,6 +205,46 @@ static __attribute__((naked)) void call_from_two_places(void *arg)
 	    "3: decl %edx; jnz 1b; ret\n"
 	    "4: pushq %rbp; movq %rsp, %rbp; movq 24(%rdi,%rcx,8), %rax; popq %rbp; ret");
 }
+
+#else
+
+#define CALLER_REG	PERF_REG_ARM64_X1
+#define LEAF_PUSHES	16
+
+/* As on x86, the return address is on top of the stack at the call. The leaf signs its copy. */
+#define call_from_two_places	((void (*)(void *))LABEL(two_places))
+asm("	.pushsection .text\n"
+"two_places:\n"
+"	adr	x2, 2f\n"
+"	adr	x3, 3f\n"
+"	adr	x4, 5f\n"
+"	stp	x2, x3, [x0]\n"
+"	str	x4, [x0, 16]\n"
+"	add	x4, x0, 24\n"
+"	mov	x5, 5000\n"
+"	mov	x6, x30\n"
+"	sub	sp, sp, 16\n"
+"1:	mov	x1, 0\n"
+"	str	x2, [sp]\n"
+"	bl	4f\n"
+"2:	mov	x1, 1\n"
+"	str	x3, [sp]\n"
+"	bl	4f\n"
+"3:	subs	x5, x5, 1\n"
+"	b.ne	1b\n"
+"	add	sp, sp, 16\n"
+"	ret	x6\n"
+"4:	paciasp\n"
+"	b	5f\n"		/* QEMU takes interrupts only at the targets of branches */
+"5:	stp	x29, x30, [sp, -16]!\n"
+"	mov	x29, sp\n"
+"	ldr	x7, [x4, x1, lsl 3]\n"
+"	ldp	x29, x30, [sp], 16\n"
+"	autiasp\n"
+"	ret\n"
+"	.popsection\n");
+
+#endif
 
 TEST(the_call_chain_is_that_of_the_tagged_instruction)
 {
@@ -221,14 +272,14 @@ TEST(a_stack_dump_agrees_with_the_tagged_instruction)
 	struct sampler sampler = { .work = call_from_two_places, .arg = &calls };
 	struct sample sample;
 
-	attr.sample_regs_user = 1 << PERF_REG_X86_CX | 1 << PERF_REG_X86_SP;
+	attr.sample_regs_user = 1ULL << CALLER_REG | 1ULL << REG_OF_SP;
 	attr.sample_stack_user = 64;
 	sampler_open(&sampler, &attr);
 	for (int seen = 0; seen < SAMPLES / 2; seen++) {
 		do {
 			sampler_next(&sampler, &sample);
 		} while (sample.ip != calls.leaf);
-		ASSERT_EQ(sample.addr, sample.user_regs[1] - 8);
+		ASSERT_EQ(sample.addr, sample.user_regs[1] - LEAF_PUSHES);
 		ASSERT_EQ(sample.stack_size, 64);
 		ASSERT_EQ(*(const __u64 *)sample.stack, calls.returns[sample.user_regs[0]]);
 	}
@@ -257,6 +308,8 @@ TEST(ibs_op_is_another_name)
 {
 	struct perf_event_attr attr = loads_attr(PERF_SAMPLE_ADDR);
 
+	if (!ON_X86)
+		SKIP(return, "that name is x86's");
 	attr.type = pmu_type("ibs_op");
 	EXPECT_TRUE(loop_gives(&attr, MEMBER(addr), (__u64)&word));
 	EXPECT_EQ(pmu_type("cpu"), -1);

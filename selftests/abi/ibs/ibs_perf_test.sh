@@ -34,8 +34,14 @@ both_counters_are_seen "perf record -d"
 check "pmu-user validate agrees" pmu-user validate perf.data
 
 rm perf.data
-check "perf mem record as a user" as-user perf mem record "${quick[@]}" -- "$counters"
-both_counters_are_seen "perf mem record"
+# On arm64, perf mem record and perf c2c record know only SPE.
+if [[ -z $GUEST_ARCH ]]; then
+	mem_record=(perf mem record) c2c_record=(perf c2c record)
+else
+	mem_record=(perf record -d) c2c_record=(perf record -d --sample-cpu)
+fi
+check "${mem_record[*]} as a user" as-user "${mem_record[@]}" "${quick[@]}" -- "$counters"
+both_counters_are_seen "${mem_record[*]}"
 check "perf mem report as a user" as-user perf mem report --stdio
 check_match "it names the function and the data" 'count_errors .* tight\+0x8 ' "$output"
 
@@ -51,12 +57,15 @@ if grep -q AuthenticAMD /proc/cpuinfo; then
 		'LdOp 1 StOp 1 .*DcLockedOp 1 .*DcLinAddrValid 1 .*OpMemWidth +8 bytes' "$output"
 else
 	# The test of the guide to false sharing does this on AMD.
-	check "perf c2c record" perf c2c record "${quick[@]}" -- "$counters"
+	check "${c2c_record[*]}" "${c2c_record[@]}" "${quick[@]}" -- "$counters"
+	line=$(grep -o 'requests at 0x[0-9a-f]*' <<<"$output")
 	check "perf c2c report" perf c2c report --stdio --full-symbols --no-source
+	check_match "the shared line ranks first" "^ +0 +${line##* } " "$output"
 	check_match "it has the first field" ' 0x0 .* count_requests ' "$output"
 	check_match "it has the second field" ' 0x8 .* count_errors ' "$output"
 	check_match "it has the stores" '^ +Store Operations +: +[1-9]' "$output"
-
+fi
+if grep -q GenuineIntel /proc/cpuinfo; then
 	check "perf stat" perf stat -e cycles,cpu/config=0xc0/ true
 	check_equal "cpu counts no hardware event" 2 "$(grep -c 'not supported' <<<"$output")"
 fi

@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# x86 only: arm64 times no loads
 . "$ROOT/selftests/lib/tap.sh"
 
 check "the guest has SMAP" grep -qw smap /proc/cpuinfo

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What ext_lbr refuses at open, and with which errno. */
-#include <asm/perf_regs.h>
-
+// quick arm64: yes
 #include <kselftest_harness.h>
 
 #include "selftests/abi/events.h"
@@ -50,16 +49,18 @@ static int set_max_budget(const char *text)
 
 TEST(terms_out_of_range)
 {
-	const __u64 haswell = TERM(LBR_MODEL, PMU_EXT_LBR_MODEL_HASWELL);
-
 	EXPECT_EQ(with_terms(TERM(LBR_DEPTH, 127) | TERM(LBR_SKIP, 4096), 16384, 0), 0);
 	EXPECT_EQ(with_terms(TERM(LBR_DEPTH, 128), 0, 0), ERANGE);
 	EXPECT_EQ(with_terms(TERM(LBR_SKIP, 4097), 0, 0), ERANGE);
 	EXPECT_EQ(with_terms(0, 16385, 0), ERANGE);
 	EXPECT_EQ(with_terms(TERM(LBR_MODEL, PMU_EXT_LBR_NR_MODELS), 0, 0), ERANGE);
-	EXPECT_EQ(with_terms(haswell | TERM(LBR_DEPTH, 16), 0, 0), 0);
-	EXPECT_EQ(with_terms(haswell | TERM(LBR_DEPTH, 17), 0, 0), ERANGE);
 	EXPECT_EQ(with_terms(0, 0, TERM(TRIGGER, PMU_EXT_NR_TRIGGERS)), ERANGE);
+}
+
+TEST(the_models_exist_on_x86_alone)
+{
+	for (unsigned int model = 1; model < PMU_EXT_LBR_NR_MODELS; model++)
+		EXPECT_EQ(with_terms(TERM(LBR_MODEL, model), 0, 0), ON_X86 ? 0 : EOPNOTSUPP);
 }
 
 TEST(terms_without_meaning)
@@ -82,10 +83,15 @@ TEST(filters_that_a_window_cannot_serve)
 	EXPECT_EQ(with_filter(0, BRANCH(ANY) | BRANCH(IN_TX) | BRANCH(USER)), EOPNOTSUPP);
 }
 
-TEST(filters_that_a_generation_refuses)
+TEST(what_a_generation_refuses)
 {
 	const __u64 quiet = BRANCH(ANY) | BRANCH(USER) | BRANCH(NO_FLAGS);
+	const __u64 haswell = TERM(LBR_MODEL, PMU_EXT_LBR_MODEL_HASWELL);
 
+	if (!ON_X86)
+		SKIP(return, "the models are of x86 CPUs");
+	EXPECT_EQ(with_terms(haswell | TERM(LBR_DEPTH, 16), 0, 0), 0);
+	EXPECT_EQ(with_terms(haswell | TERM(LBR_DEPTH, 17), 0, 0), ERANGE);
 	EXPECT_EQ(with_filter(PMU_EXT_LBR_MODEL_SKYLAKE, quiet), 0);
 	EXPECT_EQ(with_filter(PMU_EXT_LBR_MODEL_AMD, quiet), EOPNOTSUPP);
 	EXPECT_EQ(with_filter(PMU_EXT_LBR_MODEL_SKYLAKE, quiet | BRANCH(CALL_STACK)), EINVAL);
@@ -100,6 +106,7 @@ TEST(a_stack_dump_with_a_branch_stack)
 	EXPECT_EQ(refusal(&attr), EOPNOTSUPP);
 }
 
+#ifdef __x86_64__
 TEST(xmm_registers)
 {
 	struct perf_event_attr attr = lbr_attr();
@@ -108,6 +115,7 @@ TEST(xmm_registers)
 	attr.sample_regs_intr = 3ULL << PERF_REG_X86_XMM0;
 	EXPECT_EQ(refusal(&attr), EOPNOTSUPP);
 }
+#endif
 
 TEST(sigtrap)
 {

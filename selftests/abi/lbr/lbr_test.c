@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ext_lbr through the system call, on a loop whose path and registers are known. */
-#include <asm/perf_regs.h>
+// quick arm64: yes
 #include <setjmp.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -15,8 +15,7 @@
 #define SAMPLES		30
 #define LONG_RUN	20000		/* laps; few windows then meet the end */
 #define ANY_USER	(PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER)
-#define REG(name)	(1ULL << PERF_REG_X86_##name)
-#define PAGE		4096
+#define REG(number)	sample_reg(sample->intr_regs, GENERAL_REGS, number)
 
 FIXTURE(lbr)
 {
@@ -148,6 +147,8 @@ TEST_F(lbr, models_give_their_depth_and_their_over_capture)
 	static const __u64 entries[PMU_EXT_LBR_NR_MODELS] = { 32, 8, 16, 16, 32, 32, 16 };
 	const __u64 filter = PERF_SAMPLE_BRANCH_IND_CALL | PERF_SAMPLE_BRANCH_USER;
 
+	if (!ON_X86)
+		SKIP(return, "the models are of x86 CPUs");
 	self->attr.branch_sample_type = filter;
 	for (unsigned int model = 0; model < PMU_EXT_LBR_NR_MODELS; model++) {
 		self->attr.config = 0;
@@ -167,7 +168,7 @@ static __u64 earliest_lap(FIXTURE_DATA(lbr) *self)
 
 	self->laps = 400;
 	self->attr.sample_type |= PERF_SAMPLE_REGS_INTR;
-	self->attr.sample_regs_intr = REG(R8);
+	self->attr.sample_regs_intr = 1ULL << CIRCUIT_COUNT_REG;
 	if (start(self))
 		abort();
 	for (int n = 0; n < 4 * SAMPLES; n++) {
@@ -207,22 +208,27 @@ TEST_F(lbr, registers_and_call_chain_describe_the_end_of_the_window)
 	self->attr.branch_sample_type = PERF_SAMPLE_BRANCH_IND_CALL | PERF_SAMPLE_BRANCH_USER;
 	self->attr.sample_type |= PERF_SAMPLE_REGS_INTR | PERF_SAMPLE_REGS_USER |
 				  PERF_SAMPLE_CALLCHAIN;
-	self->attr.sample_regs_intr = REG(DI) | REG(BP) | REG(SP) | REG(IP) | REG(CS) | REG(R11);
+	self->attr.sample_regs_intr = GENERAL_REGS;
 	self->attr.sample_regs_user = self->attr.sample_regs_intr;
 	self->attr.sample_max_stack = 2;
 	ASSERT_EQ(start(self), 0);
 
 	for (int n = 0; n < SAMPLES; n++) {
 		const struct sample *sample = next_whole(self);
-		const __u64 *regs = sample->intr_regs;
 
 		ASSERT_EQ(sample->intr_abi, PERF_SAMPLE_REGS_ABI_64);
-		ASSERT_EQ(regs[0], LONG_RUN);
-		ASSERT_EQ(regs[1] - regs[2], sizeof(long));
-		ASSERT_EQ(regs[3], circuit_lap[1].to);
-		ASSERT_EQ(regs[4], 0x33);
-		ASSERT_EQ(regs[5], CIRCUIT_MARK);
-		ASSERT_EQ(memcmp(regs, sample->user_regs, 6 * sizeof(*regs)), 0);
+		ASSERT_EQ(REG(CIRCUIT_LAPS_REG), LONG_RUN);
+		ASSERT_EQ(REG(CIRCUIT_MARK_REG), CIRCUIT_MARK);
+		ASSERT_EQ(REG(REG_OF_IP), circuit_lap[1].to);
+#ifdef __x86_64__
+		ASSERT_EQ(REG(PERF_REG_X86_BP) - REG(REG_OF_SP), sizeof(long));
+		ASSERT_EQ(REG(PERF_REG_X86_CS), 0x33);
+#else
+		ASSERT_EQ(REG(PERF_REG_ARM64_X29), REG(REG_OF_SP));
+		ASSERT_EQ(REG(PERF_REG_ARM64_LR), circuit_lap[2].to);
+#endif
+		ASSERT_EQ(memcmp(sample->intr_regs, sample->user_regs,
+				 __builtin_popcountll(GENERAL_REGS) * sizeof(__u64)), 0);
 
 		ASSERT_EQ(sample->nr_callchain, 3);
 		ASSERT_EQ(sample->callchain[0], PERF_CONTEXT_USER);
@@ -258,6 +264,21 @@ TEST_F(lbr, a_tick_in_the_kernel_has_no_branches)
 	}
 }
 
+#ifdef __x86_64__
+#define SPIN		"\xb9\x90\x01\x00\x00\xff\xc9\x75\xfc"	/* 400 rounds of dec and jnz */
+#define FOR_EVER	"\xeb\xfe"
+#define JUMP		"\xff\xe7"		/* jmp *%rdi */
+#define STORE		"\x88\x07"		/* mov %al, (%rdi) */
+#define LOAD		"\x8a\x07"		/* mov (%rdi), %al */
+#else
+#define SPIN		"\x01\x32\x80\x52\x21\x04\x00\x71\xe1\xff\xff\x54"	/* likewise */
+#define FOR_EVER	"\x00\x00\x00\x14"
+#define JUMP		"\x00\x00\x1f\xd6"	/* br x0 */
+#define STORE		"\x01\x00\x00\x39"	/* strb w1, [x0] */
+#define LOAD		"\x01\x00\x40\x39"	/* ldrb w1, [x0] */
+#endif
+#define INSN_BYTES	(sizeof(FOR_EVER) - 1)
+
 static sigjmp_buf after_fault;
 
 static void leave_fault(int signal)
@@ -266,21 +287,20 @@ static void leave_fault(int signal)
 }
 
 /*
- * The code spins, touches the page at %rdi in a way that faults, and would then jump to
+ * The code spins, touches a page in a way that faults, and would then jump to
  * itself for ever. Returns how many windows got that far, of those that reached the fault.
  */
 static int windows_past_fault(FIXTURE_DATA(lbr) *self, const char *access, int protection)
 {
-	/* mov $400,%ecx; 1: dec %ecx; jnz 1b */
-	static const char spin[] = "\xb9\x90\x01\x00\x00\xff\xc9\x75\xfc";
-	char *code = mmap(NULL, 2 * PAGE, PROT_READ | PROT_WRITE | PROT_EXEC,
+	char *code = mmap(NULL, 2 * PAGE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	char *target = code + PAGE, *faulting = mempcpy(code, spin, sizeof(spin) - 1);
+	char *target = code + PAGE_BYTES, *faulting = mempcpy(code, SPIN, sizeof(SPIN) - 1);
 	static int reached, passed;
 
-	memcpy(mempcpy(faulting, access, 2), "\xeb\xfe", 2);
-	memcpy(target, "\xeb\xfe", 2);
-	mprotect(target, PAGE, protection);
+	memcpy(mempcpy(faulting, access, INSN_BYTES), FOR_EVER, INSN_BYTES);
+	memcpy(target, FOR_EVER, INSN_BYTES);
+	__builtin___clear_cache(code, target + INSN_BYTES);
+	mprotect(target, PAGE_BYTES, protection);
 	signal(SIGSEGV, leave_fault);
 
 	for (reached = 0, passed = 0; reached < 3;) {
@@ -303,10 +323,9 @@ TEST_F(lbr, a_window_respects_page_protections)
 {
 	PMU_EXT_TERM_SET(&self->attr, PMU_EXT_LBR_SKIP, 1000);
 	ASSERT_EQ(start(self), 0);
-	/* jmp *%rdi; mov %al,(%rdi); mov (%rdi),%al */
-	EXPECT_EQ(windows_past_fault(self, "\xff\xe7", PROT_READ | PROT_WRITE), 0);
-	EXPECT_EQ(windows_past_fault(self, "\x88\x07", PROT_READ), 0);
-	EXPECT_EQ(windows_past_fault(self, "\x8a\x07", PROT_NONE), 0);
+	EXPECT_EQ(windows_past_fault(self, JUMP, PROT_READ | PROT_WRITE), 0);
+	EXPECT_EQ(windows_past_fault(self, STORE, PROT_READ), 0);
+	EXPECT_EQ(windows_past_fault(self, LOAD, PROT_NONE), 0);
 }
 
 TEST_HARNESS_MAIN

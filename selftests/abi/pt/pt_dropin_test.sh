@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Stock perf with intel_pt, and pmu-user record, on an Intel CPU whose TSC the kernel distrusts.
 # guest: --vendor intel --append tsc=unstable
+# x86 only: arm64 has no ext_pt
 # shellcheck source=selftests/lib/tap.sh
 . "$ROOT/selftests/lib/tap.sh"
 # shellcheck source=selftests/abi/pt/pt_helpers.sh

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # pmu-user record with ext_pt, on an AMD CPU whose TSC the kernel trusts.
+# x86 only: arm64 has no ext_pt
 # shellcheck source=selftests/lib/tap.sh
 . "$ROOT/selftests/lib/tap.sh"
 # shellcheck source=selftests/abi/pt/pt_helpers.sh

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ext_pt through the system call. libipt decodes the rings, against this program's own code. */
+// x86 only: arm64 has no ext_pt
 #include <fcntl.h>
 #include <intel-pt.h>
 #include <sys/ioctl.h>

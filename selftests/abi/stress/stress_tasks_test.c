@@ -5,10 +5,10 @@
  *
  * Ticks take a quarter of each CPU, so more busy CPUs give more windows.
  * guest: --cpus 4
+ * arm64 guest: --cpus 4
  * timeout: 900
  */
-#include <asm/perf_regs.h>
-#include <asm/processor-flags.h>
+#include <elf.h>
 #include <err.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -20,6 +20,11 @@
 #include <sys/uio.h>
 #include <sys/user.h>
 
+#ifdef __x86_64__
+#include <asm/processor-flags.h>
+#else
+#include <asm/ptrace.h>
+#endif
 #include <kselftest_harness.h>
 
 #include "selftests/abi/stress.h"
@@ -28,9 +33,9 @@
 /* The long forms add up to more than a million. */
 #define WINDOWS(long_form) stress_amount(150, long_form)
 #define DATA_WORDS	2048
-#define POOL_BYTES	(16 * PAGE_BYTES)
+#define POOL_BYTES	65536
 #define WORKERS		4
-#define ALL_BREAKPOINTS	0x55
+#define BREAKPOINTS	4
 #define RWX		(PROT_READ | PROT_WRITE | PROT_EXEC)
 
 /*
@@ -40,6 +45,7 @@
  * rewrite(count) adds 1 + 2 + ... + count by raising the immediate of its own add.
  */
 asm("	.pushsection .rodata\n"
+#ifdef __x86_64__
 "sum_code:\n"
 "	xor	%eax, %eax\n"
 "1:	mov	-8(%rdi,%rsi,8), %rdx\n"
@@ -57,28 +63,59 @@ asm("	.pushsection .rodata\n"
 "3:	dec	%edi\n"
 "	jnz	1b\n"
 "	ret\n"
+#else
+/* QEMU needs no cache to be flushed, and a flush would end each window before the new code. */
+"	.balign 4\n"
+"sum_code:\n"
+"	mov	x2, 0\n"
+"1:	subs	x1, x1, 1\n"
+"	ldr	x3, [x0, x1, lsl 3]\n"
+"	str	x3, [x0, x1, lsl 3]\n"
+"	add	x2, x2, x3\n"
+"	b.ne	1b\n"
+"	mov	x0, x2\n"
+"	ret\n"
+"rewrite_code:\n"
+"	mov	w1, w0\n"
+"	mov	w0, 0\n"
+"	adr	x3, 2f\n"
+"	ldr	w2, [x3]\n"
+"	bic	w2, w2, 0xfff << 10\n"
+"1:	add	w2, w2, 1 << 10\n"
+"	str	w2, [x3]\n"
+"	b	2f\n"
+"2:	add	w0, w0, 0\n"
+"	subs	w1, w1, 1\n"
+"	b.ne	1b\n"
+"	ret\n"
+#endif
 "code_end:\n"
 "	.popsection\n");
 
 /*
- * Each pause costs an emulated CPU so much that ticks land here. Hardware breakpoints from
- * leap on turn the thread back; a window knows nothing of them, and goes on. There are four
- * because QEMU 10 passes a breakpoint at which an interrupt arrives.
+ * Ticks land in the run-up. Hardware breakpoints from leap on turn the thread back; a window
+ * knows nothing of them, and goes on. There are four because QEMU 10 passes a breakpoint at
+ * which an interrupt arrives.
  */
 asm("	.pushsection .text\n"
 "run_up:\n"
 "	.rept 24\n"
-"	pause\n"
+"	" SLOW_INSN "\n"
 "	.endr\n"
 "leap:	nop\n"
 "	nop\n"
 "	nop\n"
+#ifdef __x86_64__
 "	jmp	*%r11\n"
+#else
+"	br	x11\n"
+#endif
 "	.popsection\n");
 
-/* A load from (%rdi), then a branch that no window can reach without having made it. */
+/* A load from the first argument, then a branch that no window reaches without making it. */
 asm("	.pushsection .text\n"
 "poll_word:\n"
+#ifdef __x86_64__
 "1:	mov	(%rdi), %eax\n"
 "after_load:\n"
 "	jmp	2f\n"
@@ -86,12 +123,22 @@ asm("	.pushsection .text\n"
 "3:	loop	3b\n"
 "	dec	%esi\n"
 "	jnz	1b\n"
+#else
+"1:	ldr	w2, [x0]\n"
+"after_load:\n"
+"	b	2f\n"
+"2:	mov	w3, 8\n"
+"3:	subs	w3, w3, 1\n"
+"	b.ne	3b\n"
+"	subs	w1, w1, 1\n"
+"	b.ne	1b\n"
+#endif
 "	ret\n"
 "	.popsection\n");
 
 /* Code and data in a memfd, which can tell whether its pages are still held. */
 struct arena {
-	unsigned char code[PAGE_BYTES];
+	unsigned char code[MAX_PAGE_BYTES];
 	__u64 data[DATA_WORDS];
 	unsigned char pool[POOL_BYTES];
 };
@@ -196,7 +243,7 @@ TEST(a_held_page_is_noticed)
 	make_arena();
 	page.iov_base = arena->data;
 	ASSERT_EQ(pipe(ends), 0);
-	ASSERT_EQ(vmsplice(ends[1], &page, 1, 0), PAGE_BYTES);
+	ASSERT_EQ(vmsplice(ends[1], &page, 1, 0), (ssize_t)PAGE_BYTES);
 	EXPECT_FALSE(arena_released());
 }
 
@@ -321,12 +368,12 @@ TEST_F(recording, code_that_rewrites_itself)
 	EXPECT_GT(self->session.stops[PMU_EXT_STOP_CODE_STORE], 0);
 }
 
-static pid_t start_i386(void)
+static pid_t start_32_bits(void)
 {
 	char path[PATH_MAX];
 	pid_t child;
 
-	snprintf(path, sizeof(path), "%s/workloads/i386", getenv("BUILD"));
+	snprintf(path, sizeof(path), "%s/workloads/%s", getenv("BUILD"), ON_X86 ? "i386" : "arm32");
 	child = fork();
 	if (!child) {
 		raise(SIGSTOP);
@@ -345,7 +392,7 @@ TEST_F(recording, tasks_of_32_bits)
 
 	for (int round = 0; round < 2 || samples < stress_amount(20, 5000); round++) {
 		struct perf_event_attr attr = recording_attr(round % 2 ? IBS : LBR, NS_PER_MS);
-		pid_t child = start_i386();
+		pid_t child = start_32_bits();
 
 		attr.disabled = 1;
 		attr.enable_on_exec = 1;
@@ -394,8 +441,7 @@ static unsigned int loads_seen(int pmu, void *word)
 
 TEST_F(recording, device_memory_is_never_read)
 {
-	/* The VGA window has a struct page, and the hole below the PCI devices has none. */
-	static const off_t devices[] = { 0xa0000, 0xe0000000 };
+	static const off_t devices[] = DEVICE_ADDRESSES;
 	int memory = open("/dev/mem", O_RDWR | O_SYNC);
 
 	ASSERT_GT(loads_seen(LBR, arena->data), 0);
@@ -413,13 +459,19 @@ TEST_F(recording, device_memory_is_never_read)
 static void fill_pool(void)
 {
 	static const unsigned char openings[] = {
+#ifdef __x86_64__
 		0x0f, 0x0f, 0x48, 0x48, 0x66, 0x66, 0xf2, 0xf3, 0xc4, 0xc5, 0xf0, 0x8b, 0x89, 0x01,
 		0x8d, 0x83, 0x75, 0x38, 0x3a,
+#else
+		0x8b, 0x91, 0xaa, 0xf9, 0xb9, 0xa9, 0xa8, 0x4e, 0x6e, 0x1e, 0xd3, 0xf8, 0x3d, 0x9a,
+		0xeb, 0x0c, 0x88, 0xa4, 0x25,
+#endif
 	};
 
 	random_fill(arena->pool, POOL_BYTES);
 	for (int i = 0; i < POOL_BYTES / 2; i++)
-		arena->pool[random_below(POOL_BYTES)] = openings[random_below(sizeof(openings))];
+		arena->pool[random_below(POOL_BYTES) | (INSN_ALIGN - 1)] =
+			openings[random_below(sizeof(openings))];
 }
 
 static __u64 random_register(void)
@@ -433,6 +485,8 @@ static __u64 random_register(void)
 		return (__u64)arena->data + random_below(sizeof(arena->data) + POOL_BYTES);
 	}
 }
+
+#ifdef __x86_64__
 
 static void turn_back(int signal, siginfo_t *info, void *data)
 {
@@ -454,6 +508,44 @@ static void set_debug_register(pid_t child, int number, unsigned long value)
 		err(1, "cannot set DR%d", number);
 }
 
+static void set_breakpoints(pid_t child)
+{
+	for (int i = 0; i < BREAKPOINTS; i++)
+		set_debug_register(child, i, (unsigned long)LABEL(leap) + i);
+	set_debug_register(child, 7, 0x55);
+}
+
+#else
+
+static void turn_back(int signal, siginfo_t *info, void *data)
+{
+	mcontext_t *context = &((ucontext_t *)data)->uc_mcontext;
+	struct fpsimd_context *neon = (void *)context->__reserved;
+
+	for (size_t i = 0; i < ARRAY_SIZE(context->regs); i++)
+		context->regs[i] = random_register();
+	random_fill(&neon->vregs[random_below(32)], sizeof(neon->vregs[0]));
+	neon->fpcr = random_below(8) << 22;
+	context->regs[11] = (__u64)arena->pool + (random_below(POOL_BYTES) & -INSN_ALIGN);
+	context->pc = (__u64)LABEL(run_up);
+}
+
+static void set_breakpoints(pid_t child)
+{
+	const unsigned int four_bytes_in_user_mode = 0xf << 5 | 2 << 1 | 1;
+	struct user_hwdebug_state state = {};
+	struct iovec set = { &state, offsetof(struct user_hwdebug_state, dbg_regs[BREAKPOINTS]) };
+
+	for (int i = 0; i < BREAKPOINTS; i++) {
+		state.dbg_regs[i].addr = (__u64)LABEL(leap) + i * INSN_ALIGN;
+		state.dbg_regs[i].ctrl = four_bytes_in_user_mode;
+	}
+	if (ptrace(PTRACE_SETREGSET, child, NT_ARM_HW_BREAK, &set))
+		err(1, "cannot set breakpoints");
+}
+
+#endif
+
 /* The debug registers stay set when the tracer leaves. */
 static pid_t start_leaper(void)
 {
@@ -471,9 +563,7 @@ static pid_t start_leaper(void)
 		_exit(1);
 	}
 	waitpid(child, NULL, 0);
-	for (int i = 0; i < 4; i++)
-		set_debug_register(child, i, (unsigned long)LABEL(leap) + i);
-	set_debug_register(child, 7, ALL_BREAKPOINTS);
+	set_breakpoints(child);
 	if (ptrace(PTRACE_DETACH, child, NULL, SIGTRAP))
 		err(1, "ptrace");
 	return child;

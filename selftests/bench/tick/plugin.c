@@ -13,13 +13,16 @@
 
 #include "qemu.h"
 
-#define MODULES		0xffffffffc0000000ULL
-#define MODULES_SIZE	(32 << 20)
+#define X86_MODULES	0xffffffffc0000000ULL
+/* With nokaslr, they lie just below the kernel. */
+#define ARM64_MODULES	0xffff800078000000ULL
+#define MODULES_SIZE	(128 << 20)
 
 int qemu_plugin_version = 1;
 
 static uint64_t counts[MODULES_SIZE], *charged = counts;
 static uint8_t used[MODULES_SIZE >> 12];
+static uint64_t modules;
 static FILE *output;
 
 /* The data is the block's length, and above that its place among the modules, if any. */
@@ -37,7 +40,7 @@ static void write_counts(unsigned int cpu, void *data)
 	for (size_t place = 0; place < MODULES_SIZE; place++) {
 		if (!used[place >> 12] || !counts[place])
 			continue;
-		fprintf(output, "%llx %lu\n", MODULES + place, counts[place]);
+		fprintf(output, "%lx %lu\n", modules + place, counts[place]);
 		counts[place] = 0;
 	}
 	fputc('\n', output);
@@ -46,7 +49,7 @@ static void write_counts(unsigned int cpu, void *data)
 
 static void translate(uint64_t id, struct tb *tb)
 {
-	uint64_t addr = qemu_plugin_tb_vaddr(tb), place = addr - MODULES;
+	uint64_t addr = qemu_plugin_tb_vaddr(tb), place = addr - modules;
 	void *data;
 
 	if (place >= MODULES_SIZE)
@@ -63,6 +66,8 @@ int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv)
 {
 	const char *name = argc == 1 ? strchr(argv[0], '=') : NULL;
 
+	/* The target's name is the first member. */
+	modules = strcmp(*(const char *const *)info, "aarch64") ? X86_MODULES : ARM64_MODULES;
 	output = name ? fopen(name + 1, "w") : NULL;
 	if (!output)
 		return -1;

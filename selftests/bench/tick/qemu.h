@@ -38,12 +38,17 @@ struct hwaddr *qemu_plugin_get_hwaddr(uint32_t info, uint64_t address);
 bool qemu_plugin_hwaddr_is_io(const struct hwaddr *place);
 uint64_t qemu_plugin_hwaddr_phys_addr(const struct hwaddr *place);
 
+static inline bool is_insn(const struct insn *insn, const char *bytes)
+{
+	return qemu_plugin_insn_size(insn) == strlen(bytes) &&
+	       !memcmp(qemu_plugin_insn_data(insn), bytes, strlen(bytes));
+}
+
 static inline bool is_mark(const struct tb *tb)
 {
 	const struct insn *first = qemu_plugin_tb_get_insn(tb, 0);
 
-	return qemu_plugin_insn_size(first) == strlen(MARK) &&
-	       !memcmp(qemu_plugin_insn_data(first), MARK, strlen(MARK));
+	return is_insn(first, MARK) || is_insn(first, ARM64_MARK);
 }
 
 #endif /* PMU_EXT_BENCH_QEMU_H */

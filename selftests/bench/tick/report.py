@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Usage: report.py MODULE FUNCTIONS. Summarises what whole_tick_bench.sh left in this folder."""
 
+import os
 import re
 import subprocess
 import sys
@@ -27,14 +28,24 @@ class Function(NamedTuple):
     name: str
 
 
+def binutil(name: str, *arguments: str) -> str:
+    return subprocess.run([os.environ["BINUTILS"] + name, *arguments], check=True, text=True,
+                          capture_output=True).stdout
+
+
 def read_functions(module: str) -> list[Function]:
     base = int(Path("text").read_text(), 16)
-    listing = subprocess.run(["nm", "-n", "-l", "-f", "sysv", module], check=True, text=True,
-                             capture_output=True).stdout
-    rows = re.findall(r"^(\S+) *\|(\w+)\|.*FUNC\|(\w+)\|.*\|\.text\t(.*):", listing, re.M)
-    return [Function(base + int(start, 16), base + int(start, 16) + int(size, 16),
-                     f"{source}:{name}") for name, start, size, source in rows
+    listing = binutil("nm", "-n", "-f", "sysv", module)
+    rows = [(name, int(start, 16), int(size, 16)) for name, start, size in
+            re.findall(r"^(\S+?) *\|(\w+)\|.*FUNC\|(\w+)\|.*\|\.text$", listing, re.M)
             if not name.startswith("__pfx_")]
+    # A function's first instruction may have no line. The last frame is the outermost.
+    places = binutil("addr2line", "-a", "-i", "-j", ".text", "-e", module,
+                     *(hex(start + size - 1) for _, start, size in rows))
+    sources = [place.splitlines()[-1].partition(":")[0]
+               for place in re.split(r"^0x\w+$", places, flags=re.M)[1:]]
+    return [Function(base + start, base + start + size, f"{source}:{name}")
+            for (name, start, size), source in zip(rows, sources, strict=True)]
 
 
 def read_profiles(functions: list[Function]) -> list[Counter[str]]:
