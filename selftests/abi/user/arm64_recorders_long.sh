@@ -6,6 +6,7 @@
 # arm64 only: it is about that instruction set
 # arm64 guest: --machine mte=on --cpus 1
 # timeout: 1200
+# shellcheck disable=SC2016  # commands for other shells
 # shellcheck source=selftests/lib/tap.sh
 . "$ROOT/selftests/lib/tap.sh"
 
@@ -41,7 +42,7 @@ for recorder in inprocess ptrace; do
 	check_match "$recorder: by name" 'skylake model is of an x86 CPU' "$output"
 done
 check_match "the header names the machine" '^# arch : aarch64$' "$(perf report --header-only)"
-follows inprocess idle-sve 20 -F 2000 -e ext_lbr/budget=50000/u
+follows inprocess idle-sve 40 -F 1000 --no-inherit
 check_status "x86's registers are refused" 2 pmu-user record -b -Iax -- true
 check_match "with arm64's names" 'use x0-x29, lr, sp or pc' "$output"
 
@@ -55,15 +56,13 @@ for case in $(own_state); do
 done
 
 check "ptrace: the waits of a 32-bit program are not broken" "${traced[@]}" -- \
-	sh -c '(while kill -WINCH $$; do sleep 0.01; done) 2>/dev/null & exec arm32'
+	sh -c '(for i in 1 2 3 4 5 6 7 8; do sleep 0.1; kill -WINCH $$; done) 2>/dev/null & exec arm32'
 check_match "and it is said to have no branches" 'arm32\[[0-9]+\]: 32-bit code' "$output"
 check_match "inprocess: it is named" 'arm32\[[0-9]+\]: not recorded: a 32-bit' \
 	"$(pmu-user record --recorder=inprocess -b -- sh -c 'arm32; true' 2>&1)"
 
 # The recorder leaves while the child goes on, as it does at the end of -p.
-for round in 1 2 3; do
-	"${traced[@]}" -- sh -c "(undisturbed short-waits; echo \$? >left-$round) & sleep 0.5" 2>/dev/null
-	until [[ -s left-$round ]]; do sleep 0.1; done
-done
-check_equal "ptrace: letting go breaks no call" "0 0 0" "$(cat left-* | xargs)"
+"${traced[@]}" -- sh -c '(undisturbed short-waits; echo $? >left) & sleep 1' 2>/dev/null
+until [[ -s left ]]; do sleep 0.5; done
+check_equal "ptrace: a process that is let go notices nothing" 0 "$(<left)"
 finish

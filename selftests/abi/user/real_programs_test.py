@@ -14,7 +14,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from tap import check, check_equal, diag, finish
+from tap import check, check_equal, diag, finish, skip
 from validation import entry_words, is_right, middle_sample, plant, run, validate
 
 KNOWN_CALLS = Path(os.environ["BUILD"]) / "workloads/known_calls"
@@ -125,6 +125,9 @@ def walk_stacks(recording: Path) -> tuple[int, list[str]]:
 
 
 def test_script() -> None:
+    if os.environ.get("GUEST_ARCH") == "arm64":
+        skip("perf script -F brstackinsn", "perf 6.1 knows only x86's instructions")
+        return
     record("-j any,u -F 100", PROGRAMS[0])
     stacks, complaints = walk_stacks(DATA)
     check("perf script -F brstackinsn reaches the sample",

@@ -4,6 +4,7 @@
 # there are counters but no LBR, and as nobody without it.
 # guest: default
 # guest: --param dropin=0 --vendor intel --env STAND_IN=1
+# x86 only: the lines name its events; sharing_long.sh has perf mem and c2c on arm64
 # timeout: 900
 # shellcheck source=selftests/lib/tap.sh
 . "$ROOT/selftests/lib/tap.sh"

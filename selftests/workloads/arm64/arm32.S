@@ -3,12 +3,12 @@
  * A 32-bit program that needs no library. It counts, and waits for a signal that never comes,
  * in turns. It exits 1 if a wait ends other than by its timeout.
  */
-#define TURNS		30
+#define TURNS		10
 #define EAGAIN		11
 
 	.globl	_start
 _start:	mov	r4, #TURNS
-1:	mov	r5, #0x100000
+1:	mov	r5, #0x400000
 2:	subs	r5, r5, #1
 	bne	2b
 	adr	r0, no_signals
@@ -26,6 +26,6 @@ _start:	mov	r4, #TURNS
 	svc	#0
 
 no_signals:	.long 0, 0
-brief:		.long 0, 1000000
+brief:		.long 0, 300000000
 
 	.section .note.GNU-stack, "", %progbits

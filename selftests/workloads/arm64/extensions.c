@@ -5,10 +5,12 @@
  * Each case calls right() over and over, on a condition that a window can follow only if its
  * host gets an extension of arm64 right. Otherwise the window stops short, or calls wrong().
  */
+#include <sched.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "selftests/workloads/spin.h"
@@ -61,14 +63,17 @@ static void live_sve(void)
 	repeat(store_live_vector);
 }
 
-/* A sleep makes Linux drop SVE's state, so nearly every window starts without it. */
+static int there[2], back[2];
+
+/* Linux drops SVE's state if another process gets the CPU during a call. */
 static void store_idle_vector(void)
 {
 	asm volatile(".arch_extension sve; dup z20.b, #0x5a" : : : "v20");
-	usleep(1);
+	expect(write(there[1], "", 1) == 1 && read(back[0], bytes, 1) == 1);
 	asm volatile(".arch_extension sve\n"
-		     "	mov x3, #20000\n"
-		     "1:	subs x3, x3, #1\n"
+		     "	mov x3, #2000\n"
+		     "1:	yield\n"		/* slow in QEMU, so that ticks fall here */
+		     "	subs x3, x3, #1\n"
 		     "	b.ne 1b\n"
 		     "	ptrue p1.b\n"
 		     "	st1b z20.b, p1, [%0]"
@@ -81,6 +86,16 @@ static void store_idle_vector(void)
 
 static void idle_sve(void)
 {
+	cpu_set_t one = {};
+
+	CPU_SET(sched_getcpu(), &one);
+	expect(!sched_setaffinity(0, sizeof(one), &one) && !pipe(there) && !pipe(back));
+	if (!fork()) {
+		close(there[1]);
+		while (read(there[0], bytes, 1) == 1)
+			expect(write(back[1], "", 1) == 1);
+		_exit(0);
+	}
 	repeat(store_idle_vector);
 }
 
@@ -115,12 +130,16 @@ static void tagged_memory(void)
 {
 	char *page = mmap(NULL, 64, PROT_READ | PROT_WRITE | PROT_MTE, MAP_PRIVATE | MAP_ANONYMOUS,
 			  -1, 0);
+	int status;
 
 	expect(page != MAP_FAILED);
 	expect(!prctl(PR_SET_TAGGED_ADDR_CTRL, PR_TAGGED_ADDR_ENABLE | PR_MTE_TCF_SYNC, 0, 0, 0));
 	tagged = (long *)((uintptr_t)(page + 32) | TAG << 56);
 	asm volatile(".arch armv8.5-a+memtag+sve; stg %0, [%0]" : : "r" (tagged) : "memory");
 	*tagged = 42;
+	if (!fork())
+		_exit(*(volatile char *)(page + 32));
+	expect(wait(&status) > 0 && WIFSIGNALED(status));
 	repeat(read_tagged);
 }
 

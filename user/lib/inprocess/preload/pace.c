@@ -124,8 +124,14 @@ bool pace_uses_events(void)
 
 void pace_resume(struct pace *pace, u32 tid)
 {
-	if (!(pace_uses_events() && start_first_event(pace, tid)) &&
-	    (self.paced_by_event || !start_timer(pace, tid, first_period(tid))))
+	if (pace_uses_events()) {
+		/* The first tick may come at once, and starts no second period without this. */
+		WRITE_ONCE(pace->tid, tid);
+		if (start_first_event(pace, tid))
+			return;
+		WRITE_ONCE(pace->tid, 0);
+	}
+	if (self.paced_by_event || !start_timer(pace, tid, first_period(tid)))
 		ring_count(RING_UNPACED, 1);
 	WRITE_ONCE(pace->tid, tid);
 }
