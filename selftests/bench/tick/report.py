@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 # By "source:function"; the first match counts. The timer is all that remains of the total.
 PARTS = {
-    "pages": r"/(pages|window)\.c:|:memory_map$",
+    "pages": r"/kernel/\w+\.c:|/(pages|window)\.c:|:memory_map$",
     "translation": r"/(translate|uop|decode|vec_decode)\.c:",
     "execution": r"/lib/(engine|run|core|integer|vector|float)/",
     "filter": r"/lib/(branch|access)/|/(sample|lbr_\w+|ibs_timing)\.c:(?!lbr_tick)",
