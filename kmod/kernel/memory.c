@@ -38,8 +38,8 @@ static enum pmu_ext_stop check_frame(u64 addr, const struct kernel_mapping *mapp
 	page = pfn_to_online_page(mapping->pfn);
 	if (!page || is_zone_device_page(page))
 		return PMU_EXT_STOP_DEVICE;
-	/* A balloon's pages are offline within a section that is not. */
-	if (PageOffline(page) || PageHWPoison(page))
+	/* A balloon's pages are offline in a section that is not. Hugetlb poisons the head. */
+	if (PageOffline(page) || PageHWPoison(page) || PageHWPoison(compound_head(page)))
 		return PMU_EXT_STOP_PAGE_REFUSED;
 	if (addr == (unsigned long)page_address(page))
 		return PMU_EXT_STOP_NONE;

@@ -39,6 +39,9 @@ void ext_kernel_space_init(struct ext_kernel_space *space)
 
 enum ext_kernel_tick ext_kernel_tick_kind(struct pt_regs *regs)
 {
+	/* The time was a guest's, and perf would take the sample for one of its code. */
+	if (current->flags & PF_VCPU)
+		return EXT_KERNEL_TICK_NO_WINDOW;
 	/* An idle CPU's task has work to show only while it lends its stack to a softirq. */
 	if (is_idle_task(current) && !in_serving_softirq())
 		return EXT_KERNEL_TICK_NO_WINDOW;
@@ -104,9 +107,13 @@ static void list_changes(struct tick_changes *changes, struct pt_regs *regs)
 static unsigned int add_kernel_frames(struct sample *sample, struct engine_callers *callers,
 				      unsigned int room)
 {
-	unsigned int frames = min(1 + callers->nr, room);
 	struct sample_chain *chain = &sample->chain;
+	unsigned int frames;
+	struct pt_regs end;
 
+	arch_regs_export(&end, &sample->regs);
+	callers_drop_below(callers, kernel_stack_pointer(&end));
+	frames = min(1 + callers->nr, room);
 	chain->ip[chain->nr++] = PERF_CONTEXT_KERNEL;
 	chain->ip[chain->nr++] = sample->regs.ip;
 	for (unsigned int age = 0; age + 1 < frames; age++)

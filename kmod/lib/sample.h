@@ -38,7 +38,7 @@ struct sample_branches {
 	struct perf_branch_entry entries[PMU_EXT_LBR_MAX_DEPTH];	/* newest first */
 };
 
-/* Laid out as the kernel's struct perf_callchain_entry: for each mode its marker, ip and callers. */
+/* Laid out as perf's struct perf_callchain_entry: for each mode its marker, ip and callers. */
 struct sample_chain {
 	u64 nr;
 	u64 ip[2 + SAMPLE_MAX_FRAMES];

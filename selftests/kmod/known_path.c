@@ -17,12 +17,15 @@
 #define VGA_MEMORY	0xa0000
 #define ROM		0xfffff000
 
+struct player;
+typedef void (*mark_fn)(unsigned long turn, struct player *player);
+
 struct player {
 	struct known_run run;
 	u32 __user *word;
 	bool unwinding;
 	spinlock_t lock;	/* only to be taken */
-	void (*user_mark)(unsigned long turn, struct player *player);
+	mark_fn user_mark;
 	/* One word at two addresses. */
 	struct page *page;
 	u32 *mapped, *direct;
@@ -42,9 +45,11 @@ static noinline void note_callers(struct player *player, enum known_mark mark)
 #define DEFINE_MARK(name, number)							\
 static __attribute__((__noipa__)) void name(unsigned long turn, struct player *player)	\
 {											\
-	player->run.wrong_turns += (number) == MARK_WRONG;				\
+	enum known_mark mark = number;							\
+											\
+	player->run.wrong_turns += mark == MARK_WRONG;					\
 	if (unlikely(player->unwinding))						\
-		note_callers(player, number);						\
+		note_callers(player, mark);						\
 	barrier();	/* No tail call. */						\
 }
 
@@ -77,6 +82,7 @@ static noinline void take_locks(struct player *player, unsigned long turn)
 
 static noinline void follow_path(struct player *player, unsigned long turn)
 {
+	mark_fn user_mark;
 	u32 word;
 
 	if (in_interrupt())
@@ -85,7 +91,8 @@ static noinline void follow_path(struct player *player, unsigned long turn)
 	if (put_user(KNOWN_WORD + turn, player->word) || get_user(word, player->word) ||
 	    word != KNOWN_WORD + turn)
 		mark_wrong(turn, player);
-	READ_ONCE(player->user_mark)(turn, player);
+	user_mark = READ_ONCE(player->user_mark);
+	user_mark(turn, player);
 	barrier();
 }
 
@@ -187,7 +194,7 @@ static int make_device(struct player *player)
 static int set_stage(struct player *player)
 {
 	bool uncached = player->run.scene == SCENE_UNCACHED_RAM;
-	void (*const marks[NR_MARKS])(unsigned long, struct player *) = {
+	const mark_fn marks[NR_MARKS] = {
 		mark_turn, mark_irqs_off, mark_even, mark_odd, mark_user, mark_past, mark_wrong,
 	};
 

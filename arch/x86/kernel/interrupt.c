@@ -47,6 +47,9 @@ enum pmu_ext_kernel_windows arch_kernel_support(void)
 	/* Its page tables hold the machine's frame numbers, and its flags are not the CPU's. */
 	if (xen_pv_domain())
 		return PMU_EXT_KERNEL_WINDOWS_XEN_PV;
+	/* Its task switch asks whether the interrupt stack is in use, which cannot be corrected. */
+	if (IS_ENABLED(CONFIG_DEBUG_ENTRY))
+		return PMU_EXT_KERNEL_WINDOWS_UNSUPPORTED;
 	if (COMPAT_HAS_IRQ_COUNT && !find_irq_count())
 		return PMU_EXT_KERNEL_WINDOWS_UNSUPPORTED;
 	return PMU_EXT_KERNEL_WINDOWS_ON;

@@ -38,7 +38,7 @@ static bool engine_can_serve(const struct perf_event_attr *attr)
 	       !(attr->sample_type & PERF_SAMPLE_STACK_USER);
 }
 
-/* Passes a branch within the request's mode through the model's registers and the software filter. */
+/* Passes a branch of the request's mode through the model's registers and the software filter. */
 static bool read_class(const struct lbr_filter *filter, const struct perf_event_attr *attr,
 		       enum engine_branch_class source, struct perf_branch_entry *blank)
 {

@@ -9,10 +9,13 @@
 #include "kmod/lib/portable.h"
 
 #define CALLERS_MAX	256
+/* A stack pointer further above a frame than this is another stack's. */
+#define CALLERS_REACH	4096
 
 /* A ring of return addresses, which forgets the oldest. */
 struct engine_callers {
 	u64 ips[CALLERS_MAX];
+	u64 slots[CALLERS_MAX];		/* where on the stack each lies; 0 for the unwinder's */
 	unsigned int newest;
 	unsigned int nr;
 };
@@ -28,13 +31,25 @@ static inline bool callers_add_older(struct engine_callers *callers, u64 ip)
 {
 	if (callers->nr == CALLERS_MAX)
 		return false;
+	callers->slots[(callers->newest + callers->nr) % CALLERS_MAX] = 0;
 	*callers_at(callers, callers->nr++) = ip;
 	return true;
 }
 
-static inline void callers_call(struct engine_callers *callers, u64 returns_to)
+/* Forgets calls that never return, such as those that fill the CPU's return stack. */
+static inline void callers_drop_below(struct engine_callers *callers, u64 sp)
+{
+	while (callers->nr &&
+	       sp - callers->slots[callers->newest % CALLERS_MAX] - 1 < CALLERS_REACH) {
+		callers->newest++;
+		callers->nr--;
+	}
+}
+
+static inline void callers_call(struct engine_callers *callers, u64 returns_to, u64 slot)
 {
 	callers->newest--;
+	callers->slots[callers->newest % CALLERS_MAX] = slot;
 	callers->nr += callers->nr < CALLERS_MAX;
 	*callers_at(callers, 0) = returns_to;
 }

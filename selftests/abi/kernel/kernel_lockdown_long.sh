@@ -3,6 +3,7 @@
 # Lockdown refuses windows in the kernel. It cannot be undone, so this has a guest of its own.
 # x86 only: no other architecture has windows in the kernel
 # guest: --param kernel_windows=1 --env LOCKDOWN=1
+# shellcheck disable=SC2317  # check() calls the functions
 # shellcheck source=selftests/lib/tap.sh
 . "$ROOT/selftests/lib/tap.sh"
 

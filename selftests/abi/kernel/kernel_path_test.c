@@ -178,11 +178,12 @@ static struct trial trial_of(enum known_scene scene, unsigned int turns,
 
 TEST(the_checks_fail_on_a_wrong_path)
 {
+	const int odd_twice[] = { MARK_ODD, MARK_IRQS_OFF, MARK_TURN, MARK_USER, MARK_ODD };
+
 	EXPECT_TRUE(follows_path((int []){ MARK_TURN, MARK_USER, MARK_ODD }, 3));
 	EXPECT_FALSE(follows_path((int []){ MARK_TURN, MARK_ODD }, 2));
 	EXPECT_FALSE(follows_path((int []){ MARK_WRONG }, 1));
-	EXPECT_FALSE(follows_path((int []){ MARK_ODD, MARK_IRQS_OFF, MARK_TURN, MARK_USER,
-					    MARK_ODD }, 5));
+	EXPECT_FALSE(follows_path(odd_twice, ARRAY_SIZE(odd_twice)));
 }
 
 FIXTURE(path) {};

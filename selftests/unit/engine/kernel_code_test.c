@@ -196,6 +196,7 @@ TEST(the_call_chain_follows_calls_returns_and_thunks)
 	EXPECT_EQ(*callers_at(&callers, 2), 0x1234);
 
 	/* A retpoline, and then AMD's safe return. */
+	start.gpr[X86_RSP] = end.gpr[X86_RSP];
 	RUN("lea 3f(%%rip), %%rax; call 1f; jmp 5f;"
 	    "1: call 2f; int3; 2: mov %%rax, (%%rsp); ret;"
 	    "3: call 4f; int3; 4: lea 8(%%rsp), %%rsp; ret $0; 5:");
@@ -205,6 +206,17 @@ TEST(the_call_chain_follows_calls_returns_and_thunks)
 	start.gpr[X86_RSP] = DATA;
 	EXPECT_STOP("call 1f; 1:", PAGE_ABSENT);
 	EXPECT_EQ(callers.nr, 3);
+}
+
+TEST(calls_that_fill_the_return_stack_leave_the_chain)
+{
+	box.host.callers = &callers;
+	callers_add_older(&callers, 0x1234);
+
+	RUN("call 1f; int3; 1: call 2f; int3; 2: call 3f; int3; 3: add $16, %%rsp;"
+	    "call 4f; int3; 4:");
+	ASSERT_EQ(callers.nr, 3);
+	EXPECT_EQ(*callers_at(&callers, 1), CODE + 5);
 }
 
 TEST_HARNESS_MAIN

@@ -108,7 +108,7 @@ static enum pmu_ext_stop push_flags(struct engine *engine, unsigned int size)
 	u64 unknown = (bits.undefined & 0xff ? 1 : 0) | (bits.undefined >> 8 ? 2 : 0);
 	enum pmu_ext_stop stop;
 
-	/* The kernel saves its flags at most locks, for IF alone. Any value is right for the rest. */
+	/* The kernel saves its flags at most locks, for IF alone. Any value does for the rest. */
 	if (engine->memory.host->kernel)
 		unknown = 0;
 	stop = memory_store_bytes(&engine->memory, engine->gpr[X86_RSP] - size, &value, size,
@@ -131,7 +131,8 @@ static enum pmu_ext_stop pop_flags(struct engine *engine, unsigned int size)
 	if (value & (kernel ? X86_TF : X86_TF | X86_AC))
 		return PMU_EXT_STOP_UNSUPPORTED;
 	if (kernel)
-		x86_kernel_set_flags(engine, (X86_IF | FLAG_IOPL | X86_AC) & size_mask(size), value);
+		x86_kernel_set_flags(engine, (X86_IF | FLAG_IOPL | X86_AC) & size_mask(size),
+				     value);
 	engine->other_flags = (engine->other_flags & ~writable) | (value & writable);
 	x86_flags_set(&engine->flags, value & X86_ARITH_FLAGS, 0);
 	engine->gpr[X86_RSP] += size;

@@ -3,7 +3,6 @@
 #include "arch/x86/lib/integer/execute.h"
 #include "kmod/lib/engine/callers.h"
 
-#define CODE(insn)	((insn)->map << 8 | (insn)->opcode)
 #define CODE_PAUSE	0x090
 #define CODE_X87_DB	0x0db
 #define CODE_CLI	0x0fa
@@ -17,6 +16,11 @@
 /* Not in any address space of five-level page tables, below this. */
 #define KERNEL_START	GENMASK_ULL(63, 56)
 
+static unsigned int code_of(const struct x86_insn *insn)
+{
+	return insn->map << 8 | insn->opcode;
+}
+
 static bool is_fild(const struct x86_insn *insn)
 {
 	return (insn->flags & X86_INSN_MEM) && !(insn->reg % 8);
@@ -24,7 +28,7 @@ static bool is_fild(const struct x86_insn *insn)
 
 static bool is_emulated(const struct x86_insn *insn)
 {
-	switch (CODE(insn)) {
+	switch (code_of(insn)) {
 	case CODE_PAUSE:
 		return insn->op == X86_OP_NOP && insn->pp == X86_PP_F3;
 	case CODE_CLI:
@@ -45,7 +49,7 @@ static bool is_emulated(const struct x86_insn *insn)
 /* For an instruction whose reason is not the one that it has in user code. */
 static enum pmu_ext_stop reason_of(const struct x86_insn *insn)
 {
-	switch (CODE(insn)) {
+	switch (code_of(insn)) {
 	case 0x0cc:	/* int3, with which the kernel patches itself */
 	case 0x0f1:	/* int1 */
 	case 0x10b:	/* ud2, ud1 and ud0: a WARN() or a BUG() */
@@ -81,7 +85,7 @@ void x86_kernel_set_flags(struct engine *engine, u64 which, u64 bits)
 
 enum pmu_ext_stop x86_run_system(struct engine *engine, const struct x86_insn *insn)
 {
-	switch (CODE(insn)) {
+	switch (code_of(insn)) {
 	case CODE_PAUSE:
 		/* Memory stands still, so the wait would fill the stack. */
 		if (engine->paused)
@@ -93,7 +97,7 @@ enum pmu_ext_stop x86_run_system(struct engine *engine, const struct x86_insn *i
 		break;
 	case CODE_CLI:
 	case CODE_STI:
-		x86_kernel_set_flags(engine, X86_IF, CODE(insn) == CODE_STI ? X86_IF : 0);
+		x86_kernel_set_flags(engine, X86_IF, code_of(insn) == CODE_STI ? X86_IF : 0);
 		break;
 	default:
 		if (is_fild(insn))
@@ -108,19 +112,21 @@ enum pmu_ext_stop x86_kernel_branch(struct engine *engine, enum engine_branch_cl
 				    u64 target, u64 next)
 {
 	struct engine_host *host = engine->memory.host;
+	u64 sp = engine->gpr[X86_RSP];
 	enum pmu_ext_stop stop;
 
 	if (!host->kernel || target < KERNEL_START)
 		return PMU_EXT_STOP_FAULT;
 	if (!host->callers || class < BRANCH_CALL)
 		return PMU_EXT_STOP_NONE;
+	callers_drop_below(host->callers, sp);
 	if (class == BRANCH_RET) {
 		callers_return(host->callers, target);
 		return PMU_EXT_STOP_NONE;
 	}
 	/* So that the call cannot stop the window once it is in the chain. */
-	stop = memory_store_prepare(&engine->memory, engine->gpr[X86_RSP] - 8, 8);
+	stop = memory_store_prepare(&engine->memory, sp - 8, 8);
 	if (!stop)
-		callers_call(host->callers, next);
+		callers_call(host->callers, next, sp - 8);
 	return stop;
 }

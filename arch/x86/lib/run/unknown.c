@@ -76,7 +76,9 @@ static struct effects effects_of(const struct x86_insn *insn)
 	case X86_OP_IND_CALL:
 		return (struct effects){ .reads = rm };
 	case X86_OP_PUSH:
-		return (struct effects){ .reads = insn->flags & X86_INSN_IMM ? 0 : rm, .plain = rm };
+		return (struct effects){
+			.reads = insn->flags & X86_INSN_IMM ? 0 : rm, .plain = rm
+		};
 	case X86_OP_POP:
 		return (struct effects){ .writes = rm, .plain = rm };
 	case X86_OP_MOV:
@@ -138,8 +140,8 @@ static enum pmu_ext_stop pass_accesses(struct engine *engine, const struct x86_i
 	} else if (effects->stores) {
 		stop = memory_store_bytes(memory, addr, &value, size, U64_MAX, U64_MAX);
 	} else if ((insn->flags & X86_INSN_MEM) && (insn->flags & X86_INSN_READS)) {
-		stop = memory_load_bytes(memory, addr, &value, at_most(insn->rm_size, size), U64_MAX,
-					 &unknown);
+		stop = memory_load_bytes(memory, addr, &value, at_most(insn->rm_size, size),
+					 U64_MAX, &unknown);
 	}
 	return stop;
 }
