@@ -189,16 +189,19 @@ static u32 software_only(const struct lbr_filter *filter)
 	return passed & ~filter->classes;
 }
 
-static bool module_serves(const struct question *question)
+static void add_service(json_object *answer, const struct question *question)
 {
 	struct perf_event_attr attr = {
 		.sample_type = PERF_SAMPLE_BRANCH_STACK,
 		.branch_sample_type = question->request,
 	};
 	struct lbr_request request;
+	bool valid;
 
 	PMU_EXT_TERM_SET(&attr, PMU_EXT_LBR_MODEL, question->model);
-	return !lbr_request_init(&request, &attr);
+	valid = !lbr_request_init(&request, &attr);
+	field_bool(answer, "ext_lbr", valid && !lbr_is_for_kernel(&attr));
+	field_bool(answer, "with_kernel_windows", valid);
 }
 
 static json_object *explain(const struct question *question, const struct lbr_filter *filter)
@@ -212,7 +215,7 @@ static json_object *explain(const struct question *question, const struct lbr_fi
 	add_select(answer, filter);
 	add_classes(answer, "classes", filter->classes);
 	add_classes(answer, "software_only", software_only(filter));
-	field_bool(answer, "ext_lbr", module_serves(question));
+	add_service(answer, question);
 	return answer;
 }
 
@@ -254,8 +257,10 @@ static void print_answer(json_object *answer)
 	}
 	print_names("Software keeps", answer, "classes");
 	print_names("Only software removes", answer, "software_only");
-	if (!truth_of(answer, "ext_lbr"))
-		puts("ext_lbr refuses this: it sees no kernel, no transaction and no past call.");
+	if (!truth_of(answer, "with_kernel_windows"))
+		puts("ext_lbr refuses this: it sees no transaction and no past call.");
+	else if (!truth_of(answer, "ext_lbr"))
+		puts("ext_lbr serves this only with the module's parameter kernel_windows.");
 }
 
 static void report_refusal(const struct question *question, int err)

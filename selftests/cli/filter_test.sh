@@ -35,6 +35,8 @@ check_equal "no level means both" "user kernel jcc" "$(field classes cond)"
 check_equal "case does not matter" 0x1ad "$(field select --model=Nehalem IND_CALL,U)"
 check_equal "the module serves cond,u" True "$(field ext_lbr cond,u)"
 check_equal "but not kernel branches alone" False "$(field ext_lbr cond,k)"
+check_equal "unless it has kernel windows" True "$(field with_kernel_windows cond,k)"
+check_match "which the text says" 'only with .* kernel_windows' "$(pmu-user filter cond,k)"
 
 check "plain text" pmu-user filter --model arch cond,u
 check_match "it gives the value" '0x10004 in MSR_ARCH_LBR_CTL, where a set bit records' "$output"

@@ -30,6 +30,6 @@ check "$named of $all chains lead through a signed address to main" \
 
 echo 1 >/sys/module/pmu_ext/parameters/kernel_windows
 check_status "the kernel's branches are refused" 2 pmu-user record -e ext_lbr//k -j any,k -- true
-check_match "by name" 'x86' "$output"
+check_match "by name" 'kernel_windows.* this architecture' "$output"
 echo 0 >/sys/module/pmu_ext/parameters/kernel_windows
 finish
