@@ -30,7 +30,7 @@ unsupported()
 	check_match "with the reason" "pmu_ext $2" "$output"
 }
 
-unsupported CONFIG_X86_64= 'runs on x86-64 only'
+unsupported CONFIG_X86_64= 'runs on x86-64 and little-endian arm64 only'
 unsupported CONFIG_PERF_EVENTS= 'needs a kernel with CONFIG_PERF_EVENTS'
 unsupported CONFIG_PREEMPT_RT=y 'does not run on PREEMPT_RT'
 
