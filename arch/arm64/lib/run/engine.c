@@ -154,6 +154,7 @@ enum pmu_ext_stop engine_step(struct engine *engine, struct engine_branch *branc
 {
 	enum pmu_ext_stop stop;
 
+	memory_notice_observer(&engine->memory);
 	engine->budget.pause = U32_MAX;
 	stop = engine->refusal ?: execute(engine);
 	if (!stop)
