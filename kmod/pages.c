@@ -30,10 +30,6 @@ struct translation {
 	struct entry table;	/* the one above it, which collapsing into a huge page clears */
 	unsigned long pfn;
 	bool huge;
-	/* Where a level is folded, the place of its entry is the copy of the one above. */
-	pgd_t pgd;
-	p4d_t p4d;
-	pud_t pud;
 };
 
 /* Not pte_val() and its like, which under Xen give other bits than the table holds. */
@@ -44,35 +40,39 @@ static __always_inline void descend(struct translation *to, const void *place, c
 	memcpy(&to->leaf.value, copy, sizeof(to->leaf.value));
 }
 
-/* Entries can change, so each is read once, and the next level is reached through the copy. */
+/*
+ * Entries can change, so each is read once, and the next level is reached through the copy.
+ * A folded level's pointer is to that copy, and its true place is the top entry's.
+ */
 static void translate(unsigned long addr, struct translation *to)
 {
 	pgd_t *pgdp = pgd_offset(current->mm, addr);
 	pmd_t pmd, *pmdp;
 	pte_t pte, *ptep;
-	p4d_t *p4dp;
-	pud_t *pudp;
+	p4d_t p4d, *p4dp;
+	pud_t pud, *pudp;
+	pgd_t pgd;
 
-	to->pgd = READ_ONCE(*pgdp);
-	if (!pgd_present(to->pgd))
+	pgd = READ_ONCE(*pgdp);
+	if (!pgd_present(pgd))
 		return;
-	p4dp = p4d_offset_lockless(pgdp, to->pgd, addr);
-	to->p4d = READ_ONCE(*p4dp);
-	if (!p4d_present(to->p4d))
+	p4dp = p4d_offset_lockless(pgdp, pgd, addr);
+	p4d = READ_ONCE(*p4dp);
+	if (!p4d_present(p4d))
 		return;
 
-	pudp = pud_offset_lockless(p4dp, to->p4d, addr);
-	to->pud = READ_ONCE(*pudp);
-	descend(to, pudp, &to->pud);
-	if (!pud_present(to->pud) || pud_leaf(to->pud)) {
+	pudp = pud_offset_lockless(p4dp, p4d, addr);
+	pud = READ_ONCE(*pudp);
+	descend(to, CONFIG_PGTABLE_LEVELS > 3 ? (void *)pudp : pgdp, &pud);
+	if (!pud_present(pud) || pud_leaf(pud)) {
 		to->table = to->leaf;
-		to->pfn = pud_pfn(to->pud) + (addr & ~PUD_MASK) / PAGE_SIZE;
+		to->pfn = pud_pfn(pud) + (addr & ~PUD_MASK) / PAGE_SIZE;
 		return;
 	}
 
-	pmdp = pmd_offset_lockless(pudp, to->pud, addr);
+	pmdp = pmd_offset_lockless(pudp, pud, addr);
 	pmd = READ_ONCE(*pmdp);
-	descend(to, pmdp, &pmd);
+	descend(to, CONFIG_PGTABLE_LEVELS > 2 ? (void *)pmdp : pgdp, &pmd);
 	if (!pmd_present(pmd) || pmd_leaf(pmd)) {
 		to->pfn = pmd_pfn(pmd) + (addr & ~PMD_MASK) / PAGE_SIZE;
 		return;

@@ -15,10 +15,10 @@ unsigned int arch_cycles_khz(void)
 	return USEC_PER_SEC;
 }
 
-/* This implementer is reserved for software. QEMU gives it to its "max" CPU. */
+/* QEMU's "max" CPU. Its implementer is reserved for software, but Apple's guests have it too. */
 bool arch_is_emulated(void)
 {
-	return !read_cpuid_implementor();
+	return !read_cpuid_implementor() && read_cpuid_part_number() == 'Q';
 }
 
 /* Its type is dynamic, but no other PMU of arm64 counts for tasks in hardware. */

@@ -18,12 +18,14 @@ static bool may_execute(pte_t pte)
 	return pte_user_exec(pte);
 }
 
-/* Execute-only code lacks PTE_USER, and so is permitted no access. */
 static unsigned int rights_of(pte_t pte)
 {
-	return (may_execute(pte) ? ENGINE_PAGE_EXEC : 0) |
-	       (pte_access_permitted(pte, false) ? ENGINE_PAGE_READ : 0) |
-	       (pte_access_permitted(pte, true) ? ENGINE_PAGE_WRITE : 0);
+	unsigned int exec = may_execute(pte) ? ENGINE_PAGE_EXEC : 0;
+
+	/* A key may allow only writing, but the engine takes that right for an atomic's too. */
+	if (!pte_access_permitted(pte, false))
+		return exec;
+	return exec | ENGINE_PAGE_READ | (pte_access_permitted(pte, true) ? ENGINE_PAGE_WRITE : 0);
 }
 
 struct arch_leaf arch_leaf_decode(unsigned long entry)

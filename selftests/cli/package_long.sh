@@ -47,6 +47,10 @@ kernel_source_dir=$("$ROOT/selftests/setup/renumbered" 6.12 5.14 headers) dkms_t
 mkdir -p "pmu-ext/$version"
 mv "deb/usr/src/pmu-ext-$version" "pmu-ext/$version/build"
 check_match "DKMS does not pass over 5.14" "$BUILD_EXCLUSIVE_KERNEL" 5.14.0-503.el9.x86_64
+check_equal "on arm64 it passes over 5.15, but not 6.1" 6.1.0-59-arm64 "$(
+	# shellcheck source=/dev/null
+	arch=aarch64 . "pmu-ext/$version/build/dkms.conf"
+	printf '%s\n' 5.15.0-91-generic 6.1.0-59-arm64 | grep -E "$BUILD_EXCLUSIVE_KERNEL")"
 check "that source builds for a 6.12 that calls itself 5.14" sh -c "${MAKE[0]}"
 check_match "into a module for it" '^5\.14\.0 ' \
 	"$(/sbin/modinfo -F vermagic "pmu-ext/$version/build/pmu_ext.ko")"

@@ -39,7 +39,8 @@ kill $target
 perf_prints "perf reads the one event" 'ext_lbr.* spin$' -F event,ip,sym
 perf_prints "and the other" 'ext_ibs.* spin$' -F event,ip,sym
 
-check "as an ordinary user" as-user pmu-user record -b -g -I -o user.data "$SPIN" 100
+check "as an ordinary user, who may lock no more than perf allows" \
+	as-user prlimit --memlock=0 pmu-user record -b -g -I -o user.data "$SPIN" 100
 check_match "the kernel is left out, aloud" 'ext_lbr//u leaves the kernel out' "$output"
 refused "-a as that user" 'whole CPUs needs CAP_PERFMON' as-user pmu-user record -a -o a.data true
 refused "a trigger as that user" 'a trigger .* needs CAP_PERFMON, whatever' \

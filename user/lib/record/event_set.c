@@ -12,10 +12,10 @@
 #include "user/lib/util/read_line.h"
 
 /* Without root, both rings of a CPU fit the default of kernel.perf_event_mlock_kb. */
-#define DATA_PAGES		128
-#define DATA_PAGES_BESIDE_AUX	32
-#define AUX_PAGES		64
-#define AUX_PAGES_FOR_ROOT	1024
+#define DATA_KIB		512
+#define DATA_KIB_BESIDE_AUX	128
+#define AUX_KIB			256
+#define AUX_KIB_FOR_ROOT	4096
 
 #define CPU_LIST_SIZE		4096
 
@@ -124,18 +124,19 @@ static int attach_ring(struct opener *opener, struct ring *ring, int fd)
 {
 	const struct record_options *options = opener->options;
 	bool aux = opener->plan->has_pt, root = !geteuid();
+	size_t data_kib = aux && !root ? DATA_KIB_BESIDE_AUX : DATA_KIB;
+	size_t aux_kib = root ? AUX_KIB_FOR_ROOT : AUX_KIB, page_kib = getpagesize() / 1024;
 
 	if (ring->page && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
 		return fail(opener->why, "these events cannot share a ring: %m");
 	if (ring->page)
 		return 0;
-	if (ring_map(ring, fd, options->pages ?: aux && !root ? DATA_PAGES_BESIDE_AUX : DATA_PAGES,
-		     opener->why))
+	if (ring_map(ring, fd, options->pages ?: data_kib / page_kib, opener->why))
 		return -1;
 	if (!aux)
 		return 0;
-	return ring_map_aux(ring, options->aux_pages ?: root ? AUX_PAGES_FOR_ROOT : AUX_PAGES,
-			    options->snapshot, opener->why);
+	return ring_map_aux(ring, options->aux_pages ?: aux_kib / page_kib, options->snapshot,
+			    opener->why);
 }
 
 /* Opens the events from @first up to @end, of which the first leads the others. */
