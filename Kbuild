@@ -20,7 +20,8 @@ endif
 obj-m := pmu_ext.o
 pmu_ext-y := $(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(folders:%=$(src)/%/*.c))))
 
-ccflags-y += -I$(src) -I$(obj) -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
+ccflags-y += -I$(src) -I$(src)/arch/$(SRCARCH) -I$(obj)
+ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 # Before 5.18 the kernel is written in C89.
 ccflags-y += -std=gnu11 -Wno-declaration-after-statement
 # Windows run on the interrupt stack. Sanitizers pad every frame.

@@ -28,23 +28,22 @@ bool arch_window_possible(struct pt_regs *regs);
 /* Whether a PMU is the one that counts the CPU's cycles. */
 bool arch_is_core_pmu(const struct pmu *pmu);
 
-/* What the last entry of a walk, at any level, says to the current thread. */
+/*
+ * What the last entry of a walk, at any level, says to the current thread. These are needed
+ * for every page, so arch/NAME/arch_pages.h has them inline:
+ *
+ * arch_leaf_decode()		Reads an entry.
+ * ARCH_LEAF_USAGE_BITS		The bits of an entry that change when its page is used.
+ * arch_is_mapped()		Whether the kernel can read an address of its direct map.
+ */
 struct arch_leaf {
 	u8 rights;		/* enum engine_page_right, after protection keys */
-	bool valid:1;		/* without it, only @withheld has a meaning */
-	bool withheld:1;	/* PROT_NONE, or NUMA balancing wants to hear of its next use */
-	bool writable:1;	/* before protection keys */
-	bool plain:1;		/* cached like ordinary RAM, with no memory tags */
-	bool special:1;		/* a bare frame number */
+	bool valid;		/* without it, only @withheld has a meaning */
+	bool withheld;		/* PROT_NONE, or NUMA balancing wants to hear of its next use */
+	bool writable;		/* before protection keys */
+	bool plain;		/* cached like ordinary RAM, with no memory tags */
+	bool special;		/* a bare frame number */
 };
-
-struct arch_leaf arch_leaf_decode(unsigned long entry);
-
-/* The bits of an entry that change when its page is used. */
-extern const unsigned long arch_leaf_usage_bits;
-
-/* Whether the kernel can read an address of its direct map. Interrupts must be off. */
-bool arch_is_mapped(const void *addr);
 
 size_t arch_vectors_size(void);
 

@@ -17,6 +17,7 @@
 #include <linux/pgtable.h>
 #include <linux/sched.h>
 
+#include <arch_pages.h>
 #include "kmod/window.h"
 
 /* An entry of any level, and what it held when it was read. */
@@ -87,7 +88,7 @@ static void translate(unsigned long addr, struct translation *to)
 
 static bool stands(const struct entry *entry)
 {
-	return !((READ_ONCE(*entry->place) ^ entry->value) & ~arch_leaf_usage_bits);
+	return !((READ_ONCE(*entry->place) ^ entry->value) & ~ARCH_LEAF_USAGE_BITS);
 }
 
 /* NULL unless the entry maps a page of RAM that has a reference count. */

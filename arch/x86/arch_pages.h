@@ -1,14 +1,17 @@
-// SPDX-License-Identifier: GPL-2.0
+/* SPDX-License-Identifier: GPL-2.0 */
 /* What x86's page tables say, for kmod/pages.c. */
+#ifndef PMU_EXT_X86_ARCH_PAGES_H
+#define PMU_EXT_X86_ARCH_PAGES_H
+
 #include <linux/mm.h>
 #include <linux/pgtable.h>
 
 #include "kmod/arch.h"
 
-const unsigned long arch_leaf_usage_bits = _PAGE_ACCESSED | _PAGE_DIRTY;
+#define ARCH_LEAF_USAGE_BITS	(_PAGE_ACCESSED | _PAGE_DIRTY)
 
 /* Protection keys govern data alone, which is how code comes to be execute-only. */
-static unsigned int rights_of(unsigned long entry)
+static inline unsigned int rights_of(unsigned long entry)
 {
 	/* Of the leaf alone: isolation sets NX at the first level. */
 	unsigned int rights = entry & _PAGE_NX ? 0 : ENGINE_PAGE_EXEC;
@@ -18,7 +21,7 @@ static unsigned int rights_of(unsigned long entry)
 	return __pte_access_permitted(entry, false) ? rights | ENGINE_PAGE_READ : rights;
 }
 
-struct arch_leaf arch_leaf_decode(unsigned long entry)
+static inline struct arch_leaf arch_leaf_decode(unsigned long entry)
 {
 	return (struct arch_leaf){
 		.rights = rights_of(entry),
@@ -30,10 +33,12 @@ struct arch_leaf arch_leaf_decode(unsigned long entry)
 	};
 }
 
-bool arch_is_mapped(const void *addr)
+static inline bool arch_is_mapped(const void *addr)
 {
 	unsigned int level;
 	pte_t *direct = lookup_address((unsigned long)addr, &level);
 
 	return direct && (pte_flags(READ_ONCE(*direct)) & _PAGE_PRESENT);
 }
+
+#endif /* PMU_EXT_X86_ARCH_PAGES_H */

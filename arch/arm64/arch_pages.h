@@ -1,5 +1,8 @@
-// SPDX-License-Identifier: GPL-2.0
+/* SPDX-License-Identifier: GPL-2.0 */
 /* What arm64's page tables say, for kmod/pages.c. A block has a page's bits. */
+#ifndef PMU_EXT_ARM64_ARCH_PAGES_H
+#define PMU_EXT_ARM64_ARCH_PAGES_H
+
 #include <linux/bitfield.h>
 #include <linux/mm.h>
 #include <linux/pgtable.h>
@@ -7,9 +10,9 @@
 #include "kmod/arch.h"
 
 /* A writable page is read-only while it is clean. */
-const unsigned long arch_leaf_usage_bits = PTE_AF | PTE_DIRTY | PTE_RDONLY;
+#define ARCH_LEAF_USAGE_BITS	(PTE_AF | PTE_DIRTY | PTE_RDONLY)
 
-static bool may_execute(pte_t pte)
+static inline bool may_execute(pte_t pte)
 {
 #ifdef CONFIG_ARM64_POE
 	if (!por_el0_allows_pkey(FIELD_GET(PTE_PO_IDX_MASK, pte_val(pte)), false, true))
@@ -18,7 +21,7 @@ static bool may_execute(pte_t pte)
 	return pte_user_exec(pte);
 }
 
-static unsigned int rights_of(pte_t pte)
+static inline unsigned int rights_of(pte_t pte)
 {
 	unsigned int exec = may_execute(pte) ? ENGINE_PAGE_EXEC : 0;
 
@@ -28,7 +31,7 @@ static unsigned int rights_of(pte_t pte)
 	return exec | ENGINE_PAGE_READ | (pte_access_permitted(pte, true) ? ENGINE_PAGE_WRITE : 0);
 }
 
-struct arch_leaf arch_leaf_decode(unsigned long entry)
+static inline struct arch_leaf arch_leaf_decode(unsigned long entry)
 {
 	pte_t pte = __pte(entry);
 
@@ -43,26 +46,11 @@ struct arch_leaf arch_leaf_decode(unsigned long entry)
 }
 
 /* The kernel's own tables are not exported, so the MMU is asked. */
-bool arch_is_mapped(const void *addr)
+static inline bool arch_is_mapped(const void *addr)
 {
 	asm volatile("at s1e1r, %0" : : "r" (addr));
 	isb();
 	return !(read_sysreg_par() & SYS_PAR_EL1_F);
 }
 
-/* For PAGE_LOAD()'s fixup, which tells the compiler of no register but the load's own. */
-asm("	.pushsection .text.failed_loads, \"ax\"\n"
-"	.global count_failed_page_load\n"
-"count_failed_page_load:\n"
-"	stp	x0, x1, [sp, #-32]!\n"
-"	str	x2, [sp, #16]\n"
-"	adrp	x0, failed_page_loads\n"
-"	add	x0, x0, :lo12:failed_page_loads\n"
-"1:	ldxr	w1, [x0]\n"
-"	add	w1, w1, #1\n"
-"	stxr	w2, w1, [x0]\n"
-"	cbnz	w2, 1b\n"
-"	ldr	x2, [sp, #16]\n"
-"	ldp	x0, x1, [sp], #32\n"
-"	ret\n"
-"	.popsection\n");
+#endif /* PMU_EXT_ARM64_ARCH_PAGES_H */
