@@ -39,7 +39,8 @@ make check             the quick native tests; TESTS=names for some
 make test              every selftest; TESTS=names for some, KERNEL=name for one kernel
 make test-all          also the long tests, and every kernel, perf and library version
 make test-debug        make test and the long stress tests, under KASAN and lockdep
-make test-install      install, upgrade and remove the packages in a guest
+make test-install      install, upgrade and remove the packages in a guest; with ARCH=arm64,
+                       build and load in one
 make lint              every linter; FILES=names for some files
 make bench             the benchmarks
 make setup             only install the packages
@@ -124,7 +125,7 @@ test-debug: setup
 
 test-install: setup
 	@$(SETUP) deb
-	@selftests/run selftests/cli/install.sh
+	@selftests/run selftests/cli/$(if $(filter arm64,$(ARCH)),arm64/native_build,install).sh
 
 lint:
 	@$(SETUP) build guest lint
