@@ -6,6 +6,9 @@
 #include <linux/hrtimer.h>
 #include <linux/irq_work.h>
 #include <linux/perf_event.h>
+#if __has_include(<linux/hrtimer_bases.h>)
+#include <linux/hrtimer_bases.h>
+#endif
 
 #include "kmod/compat/probed.h"
 #include "kmod/lib/perf_abi.h"

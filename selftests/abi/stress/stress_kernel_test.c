@@ -19,6 +19,7 @@
 
 #define WINDOWS		stress_amount(1000, 1000000)
 #define PERIOD		stress_amount(2000000, 200000)
+#define DEEP_PERIOD	(200 * NS_PER_MS)
 #define TRACER(name)	"echo " name " >/sys/kernel/tracing/current_tracer; sleep 1; "
 #define KINDS		3
 
@@ -30,7 +31,10 @@ static const char *const disturbances[] = {
 	"\"$BUILD/workloads/kernel_load\" 300 file network fork pipe",
 };
 
-static const enum known_scene scenes[] = { SCENE_CHURN, SCENE_PEEK, SCENE_PATH };
+/* Under lockdep, code that takes locks gets few ticks but late ones. Peeking takes none. */
+static const enum known_scene scenes[] = {
+	SCENE_CHURN, SCENE_PEEK, SCENE_PEEK, SCENE_PEEK, SCENE_PATH
+};
 
 #define WORKERS		(ARRAY_SIZE(disturbances) + ARRAY_SIZE(scenes))
 
@@ -50,6 +54,8 @@ static void work_once(unsigned int worker)
 	run.scene = scenes[worker - ARRAY_SIZE(disturbances)];
 	if (run.scene == SCENE_CHURN)
 		run.turns = 50;
+	if (run.scene == SCENE_PEEK)
+		run.turns = stress_amount(20000, 2000000);
 	known_run(&run);
 	_exit(run.wrong_turns > 0);
 }
@@ -75,7 +81,7 @@ static pid_t start_worker(struct board *board, unsigned int worker)
 /* With registers and a call chain; without, which lets registers be unknown; and deep. */
 static struct perf_event_attr attr_of(unsigned int kind)
 {
-	struct perf_event_attr attr = kernel_attr(kind == 2 ? 100 * PERIOD : PERIOD);
+	struct perf_event_attr attr = kernel_attr(kind == 2 ? DEEP_PERIOD : PERIOD);
 
 	if (kind) {
 		attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_BRANCH_STACK;
