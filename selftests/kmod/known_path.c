@@ -168,8 +168,8 @@ static int watch(struct player *player, unsigned int slot, const void *addr)
 	attr.bp_len = HW_BREAKPOINT_LEN_4;
 	attr.bp_type = HW_BREAKPOINT_RW;
 	events = register_wide_hw_breakpoint(&attr, count_read, player);
-	if (IS_ERR((void __force *)events))
-		return PTR_ERR((void __force *)events);
+	if (IS_ERR_VALUE((unsigned long __force)events))
+		return (long __force)events;
 	player->watches[slot] = events;
 	return 0;
 }

@@ -35,7 +35,7 @@ check "a perf event paces it" pmu-user record --recorder=inprocess -b -F 100 -o 
 check_match "and gives samples" 'wrote [1-9]' "$output"
 # Under QEMU, a process's first tick often comes before its event has been set up.
 pmu-user record -q --recorder=inprocess -F 2000 -o own.data -- \
-	sh -c "for i in 1 2 3 4 5 6; do '$workloads/spin_for' 100; done" 2>/dev/null
+	sh -c "for i in 1 2 3 4 5 6; do '$workloads/spin_for' 250; done" 2>/dev/null
 check_equal "no process falls silent after it" 6 "$(pmu-user dump --json own.data |
 	jq -r 'select(.kind == "SAMPLE") | .pid' | sort | uniq -c | awk '$1 > 5' | tail -n 6 | wc -l)"
 finish
