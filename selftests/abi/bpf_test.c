@@ -66,6 +66,7 @@ static struct outcome record(int pmu, int program)
 TEST(no_record_gets_past_a_program)
 {
 	int drop = program_that_returns(0), keep = program_that_returns(1);
+	bool withheld = false;
 
 	if (access("/proc/sys/kernel/unprivileged_bpf_disabled", F_OK))
 		SKIP(return, "this kernel has no BPF");
@@ -80,9 +81,10 @@ TEST(no_record_gets_past_a_program)
 
 		TH_LOG("%s: the program %s", pmu_names[pmu], kept.records ? "runs" : "cannot run");
 		EXPECT_NE(!kept.records, !kept.withheld);
+		withheld |= kept.withheld;
 	}
-	EXPECT_EQ(system("test $(dmesg | grep -c 'pmu_ext: .*BPF') -ge 1"), 0);
-	EXPECT_EQ(system("pmu-user status | grep -Eq 'withheld[^0-9]*[1-9]'"), 0);
+	EXPECT_EQ(!system("dmesg | grep -q 'pmu_ext: .*BPF'"), withheld);
+	EXPECT_EQ(!system("pmu-user status | grep -Eq 'withheld[^0-9]*[1-9]'"), withheld);
 }
 
 TEST_HARNESS_MAIN

@@ -25,7 +25,6 @@ MAX_RUNS = 20
 FILTERS = ["any_call", "any_ret", "ind_call", "ind_jmp", "call", "cond"]
 AWK = ["gawk", "{ for (i = 1; i <= NF; i++) n[toupper($i)] += length($i) ^ 0.5 }"
        "END { for (word in n) sum += n[word]; print length(n), sum }", "input"]
-SHORT_AWK = [*AWK[:-1], "short"]
 PROGRAMS = [
     ["gzip", "-c", "-n", "-9", *["input"] * 3],
     ["sort", "-k2", *["input"] * 5],
@@ -42,6 +41,16 @@ def record(options: str, command: list[str]) -> str:
     """Returns a digest of the command's output."""
     DATA.unlink(missing_ok=True)
     return digest([*f"perf record -N -B --no-bpf-event -o {DATA} {options} --".split(), *command])
+
+
+def record_enough(options: str, **least: int) -> dict:
+    """Returns validate's report. The input grows while nothing is wrong, but too little right."""
+    for copies in 1, 4, 16:
+        record(options, [*AWK[:-1], *["short"] * copies])
+        report = validate(DATA)
+        if is_right(report, **least) or report["total"]["wrong"]:
+            break
+    return report
 
 
 def test_programs() -> None:
@@ -69,18 +78,17 @@ def test_filters() -> None:
     if os.environ.get("PMU_EXT_ALL_FILTERS"):
         filters = [",".join(chosen) for count in range(1, len(FILTERS) + 2)
                    for chosen in itertools.combinations(["any", *FILTERS], count)]
+    least = {"source": 100, "ip": 1}
     for names in filters:
-        record(f"-j {names},u", SHORT_AWK)
-        report = validate(DATA)
-        check(f"perf record -j {names},u", is_right(report, source=100, ip=1), report)
+        report = record_enough(f"-j {names},u", **least)
+        check(f"perf record -j {names},u", is_right(report, **least), report)
 
 
 def test_memory() -> None:
-    record("-d -I", SHORT_AWK)
-    report = validate(DATA)
+    least = {"access": 50, "address": 10, "data_source": 10, "registers": 50}
+    report = record_enough("-d -I", **least)
     check("perf record -d -I: addresses follow from the registers",
-          is_right(report, access=50, address=10, data_source=10, registers=50) and
-          "no_registers" not in report["unchecked"], report)
+          is_right(report, **least) and "no_registers" not in report["unchecked"], report)
 
 
 def test_report() -> None:
