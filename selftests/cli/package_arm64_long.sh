@@ -6,7 +6,7 @@
 if [[ -n ${GUEST_KERNEL-} ]]; then
 	set -e
 	for program in {deb,rpm}/usr/bin/pmu-user ./static; do
-		"$program" record -q -b -o "/tmp/${program//\//}.data" -- gzip -c /usr/bin/bash >/dev/null
+		"$program" record -q -b -o "/tmp/${program//\//}.data" -- gzip -c /bin/bash >/dev/null
 		deb/usr/bin/pmu-user validate "/tmp/${program//\//}.data" | tail -n 1
 	done
 	exit
