@@ -111,11 +111,12 @@ def compare(stack: Stack, tick: Json) -> Verdict:
     if place == (len(runs) - 1, runs[-1][1]) and tick["end"] == "switch":
         return Verdict("match up to a task switch")
     for run, load, bits, cause, store in reversed(tick["changed"]):
-        if (run, load) > place or (cause == "undone" and bits in HARDIRQ_COUNT):
+        if (run, load) > place or bits in HARDIRQ_COUNT:
             continue
         kind = OWN_STATE if cause == "undone" else f"memory changed by {cause}"
         return Verdict(kind, place[1], load, store)
-    return Verdict(UNEXPLAINED, place[1])
+    # It then finds other per-CPU data, though nothing was stored.
+    return Verdict("moved to another CPU" if tick["moved"] else UNEXPLAINED, place[1])
 
 
 class Coverage:

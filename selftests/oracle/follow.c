@@ -13,10 +13,10 @@
 /* More than a window of the default depth has. */
 #define MAX_RUNS	40
 
-/* A word as it stood at two moments, with the followed code's own stores since. */
+/* A word as it stood at three moments, with the followed code's own stores since. */
 struct seen_word {
 	size_t word;
-	u64 at_entry, at_tick;
+	u64 at_entry, at_tick, at_sample;
 };
 
 struct changed_load {
@@ -29,8 +29,9 @@ struct follow {
 	struct follow *next;
 	FILE *output;
 	struct actor tick;
-	u32 context, entered, ticked;
+	u32 context, entered, ticked, sampled;
 	long sample;
+	bool moved;			/* to another CPU */
 	struct {
 		u64 first, last;
 	} runs[MAX_RUNS];
@@ -54,6 +55,7 @@ void follow_start(FILE *output, const struct actor *tick, u32 interrupted, u32 e
 		.context = interrupted,
 		.entered = entered,
 		.ticked = history_moment(),
+		.sampled = history_moment(),
 		.sample = -1,
 	};
 	follows = follow;
@@ -64,6 +66,7 @@ void follow_sampled(u32 context, long sample)
 	for (struct follow *follow = follows; follow; follow = follow->next) {
 		if (follow->tick.context == context) {
 			follow->sample = sample;
+			follow->sampled = history_moment();
 			return;
 		}
 	}
@@ -88,8 +91,8 @@ static void finish(struct follow **link, const char *reason)
 	struct follow *follow = *link;
 	FILE *out = follow->output;
 
-	fprintf(out, "{\"cpu\":%u,\"sample\":%ld,\"end\":\"%s\",\"runs\":[", follow->tick.cpu,
-		follow->sample, reason);
+	fprintf(out, "{\"cpu\":%u,\"sample\":%ld,\"moved\":%d,\"end\":\"%s\",\"runs\":[",
+		follow->tick.cpu, follow->sample, follow->moved, reason);
 	for (unsigned int i = 0; i < follow->nr_runs; i++)
 		fprintf(out, "%s[%llu,%llu]", i ? "," : "", follow->runs[i].first,
 			follow->runs[i].last);
@@ -108,8 +111,11 @@ static void finish(struct follow **link, const char *reason)
 }
 
 /* Returns whether there was room. A string instruction repeats, as does one that faulted. */
-static bool add_insn(struct follow *follow, u64 insn, unsigned int length)
+static bool add_insn(struct follow *follow, const struct actor *actor, unsigned int length)
 {
+	u64 insn = actor->insn;
+
+	follow->moved |= actor->cpu != follow->tick.cpu;
 	if (!follow->nr_runs ||
 	    (insn != follow->falls_to && insn != follow->runs[follow->nr_runs - 1].last)) {
 		if (follow->nr_runs == MAX_RUNS)
@@ -124,7 +130,7 @@ static bool add_insn(struct follow *follow, u64 insn, unsigned int length)
 void follow_step(const struct actor *actor, unsigned int length)
 {
 	for (struct follow **link = &follows; *link;) {
-		if ((*link)->context == actor->context && !add_insn(*link, actor->insn, length))
+		if ((*link)->context == actor->context && !add_insn(*link, actor, length))
 			finish(link, "enough");
 		else
 			link = &(*link)->next;
@@ -156,7 +162,8 @@ static struct seen_word *see_word(struct follow *follow, size_t word)
 		return *known;
 	seen = must(malloc(sizeof(*seen)));
 	*seen = (struct seen_word){
-		word, history_then(word, follow->entered), history_then(word, follow->ticked)
+		word, history_then(word, follow->entered), history_then(word, follow->ticked),
+		history_then(word, follow->sampled)
 	};
 	must(tsearch(seen, &follow->words, compare_words));
 	return seen;
@@ -178,23 +185,29 @@ static void note_access(struct follow *follow, u64 insn, size_t word, u64 mask, 
 {
 	struct seen_word *seen = see_word(follow, word);
 	u64 now = history_now(word) & mask;
-	struct actor writer;
-	bool is_new;
+	struct actor writer = history_writer(word);
+	u64 bits = (now ^ seen->at_tick) & mask;
+	const char *cause;
 
 	if (store) {
 		seen->at_entry = (seen->at_entry & ~mask) | now;
 		seen->at_tick = (seen->at_tick & ~mask) | now;
+		seen->at_sample = (seen->at_sample & ~mask) | now;
 		return;
 	}
-	if (now == (seen->at_tick & mask))
-		return;
-	/* Otherwise the interrupt changed it before the window, and has put it back. */
-	is_new = (now ^ seen->at_tick) & (now ^ seen->at_entry) & mask;
-	writer = history_writer(word);
+	if (bits) {
+		/* Otherwise the interrupt changed it before the window, and has put it back. */
+		cause = now != (seen->at_entry & mask) ? cause_of(follow, &writer) : "undone";
+	} else {
+		/* As a lock is, that was held only while the window ran. */
+		bits = (now ^ seen->at_sample) & mask;
+		if (!bits || writer.cpu == follow->tick.cpu)
+			return;
+		cause = "another CPU during the window, and put back";
+	}
 	follow->loads = array_grow(follow->loads, follow->nr_loads, sizeof(*follow->loads));
 	follow->loads[follow->nr_loads++] = (struct changed_load){
-		follow->nr_runs - 1, insn, (now ^ seen->at_tick) & mask, writer.insn,
-		is_new ? cause_of(follow, &writer) : "undone",
+		follow->nr_runs - 1, insn, bits, writer.insn, cause,
 	};
 }
 

@@ -63,7 +63,8 @@ def pair_up(name, run, stacks):
 def judge(name, pairs, symbols):
     verdicts = [compare(stack, tick) for stack, tick in pairs]
     kinds = Counter(verdict.kind for verdict in verdicts)
-    tap.diag(f"{name}: {len(pairs)} windows, {sum(len(s.branches) for s, _ in pairs)} branches")
+    tap.diag(f"{name}: {len(pairs)} windows, {sum(len(s.branches) for s, _ in pairs)} branches; "
+             f"{sum(tick['moved'] for _, tick in pairs)} resumed on another CPU")
     for kind, count in kinds.most_common():
         tap.diag(f"  {count:6} {count / len(pairs):7.2%}  {kind}")
         loads = Counter((symbols.function(verdict.load), symbols.function(verdict.store))
@@ -72,7 +73,8 @@ def judge(name, pairs, symbols):
             tap.diag(f"{times:22}  {reader} loads what {writer} stored")
     tap.check(f"{name}: there are windows, and most match",
               len(pairs) >= 100 and kinds[MATCH] > len(pairs) / 2)
-    tap.check(f"{name}: every other one met memory that changed after it", not kinds[UNEXPLAINED],
+    tap.check(f"{name}: every other one met changed memory, or another CPU's",
+              not kinds[UNEXPLAINED],
               Counter(symbols.place(verdict.insn) for verdict in verdicts
                       if verdict.kind == UNEXPLAINED))
 
