@@ -6,7 +6,7 @@
 #include <linux/hrtimer.h>
 #include <linux/irq_work.h>
 #include <linux/perf_event.h>
-#if __has_include(<linux/hrtimer_bases.h>)
+#if __has_include("linux/hrtimer_bases.h")
 #include <linux/hrtimer_bases.h>
 #endif
 

@@ -20,6 +20,8 @@ for arch in ${BENCH_ARCHS:-x86_64 arm64}; do
 	if [[ $arch == arm64 ]]; then
 		kernel=arm64-6.12 binutils=aarch64-linux-gnu- options=(--append nokaslr)
 		events=${events/ext_pt/}
+		# There are no windows in the kernel to count.
+		[[ ${BENCH_PROGRAMS-} != *find* ]] || continue
 		make -s -C "$ROOT/selftests" ARCH=arm64 bench/marked_run >/dev/null
 	fi
 	ARCH=$arch "$ROOT/selftests/workloads/lua/build" .

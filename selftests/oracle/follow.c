@@ -13,10 +13,10 @@
 /* More than a window of the default depth has. */
 #define MAX_RUNS	40
 
-/* A word as it stood at three moments, with the followed code's own stores since. */
+/* A word as it stood at two moments, with the followed code's own stores since. */
 struct seen_word {
 	size_t word;
-	u64 at_entry, at_tick, at_sample;
+	u64 at_entry, at_tick;
 };
 
 struct changed_load {
@@ -162,8 +162,7 @@ static struct seen_word *see_word(struct follow *follow, size_t word)
 		return *known;
 	seen = must(malloc(sizeof(*seen)));
 	*seen = (struct seen_word){
-		word, history_then(word, follow->entered), history_then(word, follow->ticked),
-		history_then(word, follow->sampled)
+		word, history_then(word, follow->entered), history_then(word, follow->ticked)
 	};
 	must(tsearch(seen, &follow->words, compare_words));
 	return seen;
@@ -192,18 +191,17 @@ static void note_access(struct follow *follow, u64 insn, size_t word, u64 mask, 
 	if (store) {
 		seen->at_entry = (seen->at_entry & ~mask) | now;
 		seen->at_tick = (seen->at_tick & ~mask) | now;
-		seen->at_sample = (seen->at_sample & ~mask) | now;
 		return;
 	}
 	if (bits) {
 		/* Otherwise the interrupt changed it before the window, and has put it back. */
 		cause = now != (seen->at_entry & mask) ? cause_of(follow, &writer) : "undone";
-	} else {
+	} else if (history_changed_elsewhere(word, follow->ticked, follow->sampled,
+					     follow->tick.cpu)) {
 		/* As a lock is, that was held only while the window ran. */
-		bits = (now ^ seen->at_sample) & mask;
-		if (!bits || writer.cpu == follow->tick.cpu)
-			return;
 		cause = "another CPU during the window, and put back";
+	} else {
+		return;
 	}
 	follow->loads = array_grow(follow->loads, follow->nr_loads, sizeof(*follow->loads));
 	follow->loads[follow->nr_loads++] = (struct changed_load){

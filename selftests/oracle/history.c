@@ -71,6 +71,15 @@ struct actor history_writer(size_t word)
 	return latest[word] ? changes[latest[word] - 1].writer : (struct actor){};
 }
 
+bool history_changed_elsewhere(size_t word, u32 from, u32 to, unsigned int cpu)
+{
+	for (u32 change = latest[word]; change > from; change = changes[change - 1].earlier) {
+		if (change <= to && changes[change - 1].writer.cpu != cpu)
+			return true;
+	}
+	return false;
+}
+
 bool history_trim(void)
 {
 	if (nr_changes < LONG_HISTORY)

@@ -24,6 +24,9 @@ u32 history_moment(void);
 u64 history_then(size_t word, u32 moment);
 struct actor history_writer(size_t word);
 
+/* Whether a CPU other than this one changed it between two moments. */
+bool history_changed_elsewhere(size_t word, u32 from, u32 to, unsigned int cpu);
+
 /* If the history has grown long, forgets it. Returns whether it did: all moments are then 0. */
 bool history_trim(void);
 
