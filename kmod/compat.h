@@ -6,12 +6,13 @@
 #include <linux/hrtimer.h>
 #include <linux/irq_work.h>
 #include <linux/perf_event.h>
-#if __has_include("linux/hrtimer_bases.h")
-#include <linux/hrtimer_bases.h>
-#endif
 
 #include "kmod/compat/probed.h"
 #include "kmod/lib/perf_abi.h"
+
+#if !COMPAT_HAS_HRTIMER_BASES
+#include <linux/hrtimer_bases.h>
+#endif
 
 #ifndef IRQ_WORK_INIT_HARD
 #define IRQ_WORK_INIT_HARD(function) \

@@ -42,6 +42,7 @@ PROBE(BPF_HANDLER, event->orig_overflow_handler)		/* gone in 6.10 */
 PROBE(PENDING_DISABLE_IRQ, &event->pending_disable_irq)		/* 6.11 */
 PROBE(AUX_ACTION, event->attr.aux_action)			/* 6.13 */
 PROBE(HRTIMER_SETUP, hrtimer_setup(NULL, NULL, 0, 0))		/* 6.13 */
+PROBE(HRTIMER_BASES, sizeof(struct hrtimer_cpu_base))		/* moved out by 7.3 */
 
 /* Only x86 has any of these. */
 PROBE(IRQ_COUNT, this_cpu_ptr(&irq_count))			/* gone in 5.12 */
