@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # make test-install ARCH=arm64: the README's commands on an arm64 machine, which is a guest
-# with Debian's compiler and kernel headers. Under emulation it compiles for 15 minutes.
+# with Debian's compiler and kernel headers. Under emulation it compiles for half an hour.
 # timeout: 7200
 # shellcheck disable=SC2317  # cached() calls the function
 
@@ -35,7 +35,7 @@ cd /tmp/source || exit
 check "make" make -s
 check "insmod" insmod pmu_ext.ko
 check "the module validates" user/pmu-user validate
-check "perf record -b" perf record -b -- sh -c 'gzip </bin/bash >/dev/null'
+check "perf record -b" perf record -b -o perf.data -- sh -c 'gzip </bin/bash >/dev/null'
 check "its recording validates" user/pmu-user validate perf.data
 check "rmmod" timeout 60 sh -c 'until rmmod pmu_ext; do sleep 1; done'
 check "pmu-user records without it" user/pmu-user record -b -- sh -c 'gzip </bin/bash >/dev/null'
