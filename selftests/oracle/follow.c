@@ -8,6 +8,7 @@
 #include <search.h>
 
 #include "selftests/oracle/follow.h"
+#include "selftests/oracle/keys.h"
 #include "user/lib/util/array.h"
 
 /* More than a window of the default depth has. */
@@ -15,7 +16,7 @@
 
 /* A word as it stood at two moments, with the followed code's own stores since. */
 struct seen_word {
-	size_t word;
+	u64 word;
 	u64 at_entry, at_tick;
 };
 
@@ -147,16 +148,9 @@ void follow_end(u32 context, const char *reason)
 	}
 }
 
-static int compare_words(const void *left, const void *right)
+static struct seen_word *see_word(struct follow *follow, u64 word)
 {
-	size_t a = *(const size_t *)left, b = *(const size_t *)right;
-
-	return (a > b) - (a < b);
-}
-
-static struct seen_word *see_word(struct follow *follow, size_t word)
-{
-	struct seen_word *seen, **known = tfind(&word, &follow->words, compare_words);
+	struct seen_word *seen, **known = tfind(&word, &follow->words, compare_keys);
 
 	if (known)
 		return *known;
@@ -164,7 +158,7 @@ static struct seen_word *see_word(struct follow *follow, size_t word)
 	*seen = (struct seen_word){
 		word, history_then(word, follow->entered), history_then(word, follow->ticked)
 	};
-	must(tsearch(seen, &follow->words, compare_words));
+	must(tsearch(seen, &follow->words, compare_keys));
 	return seen;
 }
 

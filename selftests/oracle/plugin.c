@@ -14,6 +14,7 @@
 
 #include "selftests/bench/tick/qemu.h"
 #include "selftests/oracle/follow.h"
+#include "selftests/oracle/keys.h"
 #include "selftests/oracle/roles.h"
 #include "user/lib/util/array.h"
 
@@ -66,13 +67,6 @@ static size_t nr_sites;
 static u32 nr_contexts;
 /* Interrupts that came although we took them to be off, which would discredit the counts. */
 static u64 surprises;
-
-static int compare_keys(const void *left, const void *right)
-{
-	u64 a = *(const u64 *)left, b = *(const u64 *)right;
-
-	return (a > b) - (a < b);
-}
 
 /* A node begins with its key. */
 static void *get_node(void **tree, u64 key, size_t size)
